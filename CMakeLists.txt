@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(revdarts VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+option(REVDARTS_TESTS "Build the tests" ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/folders.cmake)
+
+foreach(folder support data search_spaces kernels reversible supernet inference training search retrain experiments)
+  add_subdirectory(${folder})
+endforeach()
+
+if(REVDARTS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

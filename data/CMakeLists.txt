@@ -1,0 +1,3 @@
+revdarts_folder(
+  USES support
+  PRIVATE HighFive::HighFive TBB::tbb ${SENTENCEPIECE_LIBRARY} ${SENTENCEPIECE_TRAIN_LIBRARY})

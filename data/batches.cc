@@ -1,0 +1,51 @@
+#include "data/batches.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace revdarts {
+
+std::vector<Indices> cut_into_batches(const Indices& sorted, const std::function<int64_t(int64_t)>& length,
+                                      int64_t tokens) {
+  std::vector<Indices> batches;
+  int64_t longest = 0;
+  for (const int64_t index : sorted) {
+    longest = std::max(longest, length(index));
+    if (batches.empty() || (std::ssize(batches.back()) + 1) * longest > tokens) {
+      batches.emplace_back();
+      longest = length(index);
+    }
+    batches.back().push_back(index);
+  }
+  return batches;
+}
+
+int64_t padded_length(const Pairs& pairs, int64_t index) {
+  return std::max(pairs.source.length(index), pairs.target.length(index)) + 1;
+}
+
+BatchSequence::BatchSequence(const Pairs& pairs, Indices indices, int64_t tokens, RandomKey key)
+    : pairs_(&pairs), indices_(std::move(indices)), tokens_(tokens), key_(key) {
+  plan(0);
+}
+
+const Indices& BatchSequence::at(int64_t step) {
+  if (const int64_t epoch = step / batches_per_epoch(); epoch != epoch_) plan(epoch);
+  return batches_[step % batches_per_epoch()];
+}
+
+// Only pairs of equal lengths change places between epochs, so every epoch has the same number of batches.
+void BatchSequence::plan(int64_t epoch) {
+  const auto length = [&](int64_t index) { return padded_length(*pairs_, index); };
+  Indices order = indices_;
+  shuffle(order, key_.fold("pairs").fold(epoch));
+  std::ranges::stable_sort(order, {}, [&](int64_t index) {
+    return std::pair(length(index), pairs_->target.length(index) - pairs_->source.length(index));
+  });
+  batches_ = cut_into_batches(order, length, tokens_);
+  shuffle(batches_, key_.fold("batches").fold(epoch));
+  epoch_ = epoch;
+}
+
+}  // namespace revdarts

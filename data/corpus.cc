@@ -1,0 +1,80 @@
+#include "data/corpus.h"
+
+#include <algorithm>
+
+#include "support/checksum.h"
+#include "support/error.h"
+#include "support/text_format.h"
+
+namespace revdarts {
+namespace {
+
+Sentences load_sentences(const Hdf5Reader& file, const std::string& group, int64_t vocabulary_size) {
+  Sentences sentences{file.get<Token>(group + "/tokens"), file.get<int64_t>(group + "/offsets")};
+  const auto& [tokens, offsets] = sentences;
+  const bool whole = !offsets.empty() && offsets.front() == 0 && offsets.back() == std::ssize(tokens) &&
+                     std::ranges::is_sorted(offsets) &&
+                     std::ranges::all_of(tokens, [&](Token token) { return token > 0 && token < vocabulary_size; });
+  if (!whole) throw Error("{} is damaged: \"{}\" does not hold sentences of its vocabulary", file.name(), group);
+  return sentences;
+}
+
+Pairs load_pairs(const Hdf5Reader& file, const std::string& group, int64_t vocabulary_size) {
+  Pairs pairs{load_sentences(file, group + "/source", vocabulary_size),
+              load_sentences(file, group + "/target", vocabulary_size), file.get_lines(group + "/references")};
+  if (pairs.source.size() != pairs.target.size()) {
+    throw Error("{} is damaged: the sides of \"{}\" differ in length", file.name(), group);
+  }
+  return pairs;
+}
+
+void save_pairs(Hdf5Writer& file, const std::string& group, const Pairs& pairs) {
+  file.put(group + "/source/tokens", pairs.source.tokens);
+  file.put(group + "/source/offsets", pairs.source.offsets);
+  file.put(group + "/target/tokens", pairs.target.tokens);
+  file.put(group + "/target/offsets", pairs.target.offsets);
+  file.put_lines(group + "/references", pairs.references);
+}
+
+}  // namespace
+
+Corpus Corpus::load(const std::filesystem::path& path) {
+  const Hdf5Reader file(path, kCorpusFormat);
+  Corpus corpus{Vocabulary::load(file), parse_text<CorpusOrigin>(file.get_text("origin"), file.name())};
+  corpus.train = load_pairs(file, "train", corpus.vocabulary.size());
+  corpus.valid = load_pairs(file, "valid", corpus.vocabulary.size());
+  corpus.test = load_pairs(file, "test", corpus.vocabulary.size());
+  return corpus;
+}
+
+void Corpus::save(const std::filesystem::path& path) const {
+  write_hdf5(path, kCorpusFormat, [&](Hdf5Writer& file) {
+    vocabulary.save(file);
+    file.put_text("origin", to_text(origin));
+    save_pairs(file, "train", train);
+    save_pairs(file, "valid", valid);
+    save_pairs(file, "test", test);
+  });
+}
+
+std::string Corpus::checksum() const {
+  Checksum checksum;
+  checksum.add(vocabulary.checksum());
+  for (const Pairs* pairs : {&train, &valid, &test}) {
+    for (const Sentences* side : {&pairs->source, &pairs->target}) {
+      checksum.add(std::as_bytes(std::span(side->tokens))).add(std::as_bytes(std::span(side->offsets)));
+    }
+  }
+  return checksum.hex();
+}
+
+std::vector<int64_t> Corpus::usable(const Pairs& pairs) const {
+  std::vector<int64_t> indices;
+  for (int64_t i = 0; i < pairs.size(); ++i) {
+    const auto [shorter, longer] = std::minmax({pairs.source.length(i), pairs.target.length(i)});
+    if (shorter > 0 && longer <= origin.data().max_length()) indices.push_back(i);
+  }
+  return indices;
+}
+
+}  // namespace revdarts

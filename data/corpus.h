@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "data/hdf5.h"
+#include "data/vocabulary.h"
+
+namespace revdarts {
+
+constexpr FileFormat kCorpusFormat{"revdarts corpus", 1};
+
+// Token sequences end to end, without begin and end marks.
+struct Sentences {
+  Tokens tokens;
+  std::vector<int64_t> offsets{0};
+
+  int64_t size() const { return std::ssize(offsets) - 1; }
+  int64_t length(int64_t index) const { return offsets[index + 1] - offsets[index]; }
+  std::span<const Token> operator[](int64_t index) const {
+    return std::span(tokens).subspan(offsets[index], length(index));
+  }
+  void append(std::span<const Token> sentence) {
+    tokens.insert(tokens.end(), sentence.begin(), sentence.end());
+    offsets.push_back(std::ssize(tokens));
+  }
+};
+
+struct Pairs {
+  Sentences source;
+  Sentences target;
+  // The targets as text, for validation and test pairs: scores must not depend on what the vocabulary can spell.
+  std::vector<std::string> references;
+
+  int64_t size() const { return source.size(); }
+};
+
+struct Corpus {
+  Vocabulary vocabulary;
+  CorpusOrigin origin;
+  Pairs train;
+  Pairs valid;
+  Pairs test;
+
+  static Corpus load(const std::filesystem::path& path);
+  void save(const std::filesystem::path& path) const;
+
+  // Of the vocabulary and the token ids.
+  std::string checksum() const;
+
+  // The pairs on which a loss is defined and affordable: neither side is empty or beyond `data.max_length`.
+  std::vector<int64_t> usable(const Pairs& pairs) const;
+};
+
+}  // namespace revdarts

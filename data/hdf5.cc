@@ -1,0 +1,168 @@
+#include "data/hdf5.h"
+
+#include <H5PLpublic.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <highfive/highfive.hpp>
+#include <numeric>
+
+#include "support/atomic_file.h"
+#include "support/error.h"
+
+namespace revdarts {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kChunkElements = size_t{1} << 18;
+
+void configure_library() {
+  // At exit the library would try again to close a file whose writing failed, and crash.
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  // A file from someone else must not make the library load a filter plugin.
+  H5PLset_loading_state(0);
+}
+
+// Files never change in place, so locks add nothing, and cluster file systems often lack them.
+struct NoLocking {
+  static void apply(hid_t list) { H5Pset_file_locking(list, false, true); }
+};
+
+struct Checksummed {
+  static void apply(hid_t list) { H5Pset_fletcher32(list); }
+};
+
+HighFive::FileAccessProps access_properties() {
+  HighFive::FileAccessProps properties;
+  properties.add(NoLocking{});
+  // From this version of the format on, the metadata has checksums too.
+  properties.add(HighFive::FileVersionBounds(H5F_LIBVER_V110, H5F_LIBVER_V110));
+  return properties;
+}
+
+template <typename Read>
+auto reading(const std::string& file, const std::string& name, Read read) {
+  try {
+    return read();
+  } catch (const HighFive::Exception&) {
+    throw Error("{} is damaged: \"{}\" is missing or fails its checksum", file, name);
+  }
+}
+
+}  // namespace
+
+template <typename T>
+void Hdf5Writer::put(const std::string& name, const T* values, const Shape& shape) {
+  const std::vector<size_t> extent(shape.begin(), shape.end());
+  const size_t count = std::reduce(extent.begin(), extent.end(), size_t{1}, std::multiplies());
+  HighFive::DataSetCreateProps properties;
+  if (count > 0) {
+    std::vector<hsize_t> chunk(extent.begin(), extent.end());
+    const size_t chunks = (count + kChunkElements - 1) / kChunkElements;
+    chunk[0] = (extent[0] + chunks - 1) / chunks;
+    properties.add(HighFive::Chunking(chunk));
+    properties.add(Checksummed{});
+  }
+  // Without a cache, a full disk fails the write itself and not a destructor.
+  HighFive::DataSetAccessProps uncached;
+  uncached.add(HighFive::Caching(0, 0));
+  auto dataset = file_->createDataSet<T>(name, HighFive::DataSpace(extent), properties, uncached);
+  if (count > 0) dataset.write_raw(values);
+}
+
+void Hdf5Writer::put_text(const std::string& name, std::string_view text) {
+  put(name, std::vector<uint8_t>(text.begin(), text.end()));
+}
+
+void Hdf5Writer::put_lines(const std::string& name, const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += line + '\n';
+  put_text(name, text);
+}
+
+void write_hdf5(const fs::path& path, FileFormat format, const std::function<void(Hdf5Writer&)>& fill) {
+  configure_library();
+  const AtomicFile target(path);
+  try {
+    HighFive::File file(target.temporary().string(), HighFive::File::Truncate, access_properties());
+    file.createAttribute("format", std::string(format.name));
+    file.createAttribute("version", format.version);
+    Hdf5Writer writer(file);
+    fill(writer);
+    file.flush();
+  } catch (const HighFive::Exception&) {
+    throw Error("cannot write {}: {}", path.string(), std::strerror(errno));
+  }
+  target.commit();
+}
+
+Hdf5Reader::Hdf5Reader(const fs::path& path) : name_(path.string()) {
+  if (!std::ifstream(path)) throw Error("cannot read {}: {}", name_, std::strerror(errno));
+  if (!is_hdf5(path)) throw Error("{} is not a revdarts corpus or model: it is not an HDF5 file", name_);
+  try {
+    file_ = std::make_shared<HighFive::File>(name_, HighFive::File::ReadOnly, access_properties());
+    if (!file_->hasAttribute("format")) throw Error("{} is an HDF5 file, but revdarts did not write it", name_);
+    format_ = file_->getAttribute("format").read<std::string>();
+    version_ = file_->getAttribute("version").read<int>();
+  } catch (const HighFive::Exception&) {
+    throw Error("{} is cut off or damaged", name_);
+  }
+}
+
+Hdf5Reader::Hdf5Reader(const fs::path& path, FileFormat format) : Hdf5Reader(path) {
+  if (!is(format)) throw Error("{} is a {}, but a {} is needed here", name_, format_, format.name);
+  if (version_ > format.version) {
+    throw Error("{} has format version {}, and this revdarts reads up to {}. Upgrade revdarts", name_, version_,
+                format.version);
+  }
+}
+
+bool Hdf5Reader::has(const std::string& name) const {
+  return reading(name_, name, [&] { return file_->exist(name); });
+}
+
+Shape Hdf5Reader::shape(const std::string& name) const {
+  const auto extent = reading(name_, name, [&] { return file_->getDataSet(name).getDimensions(); });
+  return {extent.begin(), extent.end()};
+}
+
+template <typename T>
+void Hdf5Reader::get(const std::string& name, T* values, const Shape& expected) const {
+  if (const Shape found = shape(name); found != expected) {
+    throw Error("{} is damaged: \"{}\" should have shape {}, but has {}", name_, name, expected, found);
+  }
+  if (std::ranges::count(expected, 0) == 0) reading(name_, name, [&] { file_->getDataSet(name).read_raw(values); });
+}
+
+std::string Hdf5Reader::get_text(const std::string& name) const {
+  const auto bytes = get<uint8_t>(name);
+  return {bytes.begin(), bytes.end()};
+}
+
+std::vector<std::string> Hdf5Reader::get_lines(const std::string& name) const {
+  std::istringstream text(get_text(name));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(text, line);) lines.push_back(line);
+  return lines;
+}
+
+bool is_hdf5(const fs::path& path) {
+  configure_library();
+  return H5Fis_accessible(path.c_str(), access_properties().getId()) > 0;
+}
+
+template void Hdf5Writer::put(const std::string&, const uint8_t*, const Shape&);
+template void Hdf5Writer::put(const std::string&, const int32_t*, const Shape&);
+template void Hdf5Writer::put(const std::string&, const int64_t*, const Shape&);
+template void Hdf5Writer::put(const std::string&, const float*, const Shape&);
+template void Hdf5Reader::get(const std::string&, uint8_t*, const Shape&) const;
+template void Hdf5Reader::get(const std::string&, int32_t*, const Shape&) const;
+template void Hdf5Reader::get(const std::string&, int64_t*, const Shape&) const;
+template void Hdf5Reader::get(const std::string&, float*, const Shape&) const;
+
+}  // namespace revdarts

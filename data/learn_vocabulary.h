@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/vocabulary.h"
+
+namespace revdarts {
+
+// Sides with the same units share their tokens; BPE is learned jointly.
+Vocabulary learn_vocabulary(const std::vector<std::string>& sources, const std::vector<std::string>& targets,
+                            const DataSettings& settings);
+
+}  // namespace revdarts

@@ -1,0 +1,21 @@
+revdarts_folder(TORCH USES search retrain PRIVATE Boost::program_options)
+
+target_compile_definitions(revdarts_experiments PRIVATE REVDARTS_VERSION="${PROJECT_VERSION}")
+
+# The presets are compiled in, so that the program is one file.
+file(GLOB presets CONFIGURE_DEPENDS presets/*.txtpb)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
+set(entries "")
+foreach(preset IN LISTS presets)
+  cmake_path(GET preset STEM name)
+  file(READ "${preset}" text)
+  string(APPEND entries "{\"${name}\", R\"preset(${text})preset\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/experiments/presets.inc CONTENT "@entries@" @ONLY)
+
+add_executable(revdarts main.cc)
+target_link_libraries(revdarts PRIVATE revdarts_experiments revdarts_warnings)
+set_target_properties(revdarts PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}" INSTALL_RPATH_USE_LINK_PATH ON)
+# INSTALL_RPATH_USE_LINK_PATH skips folders inside the project, such as the environment that ./dev makes.
+set_property(TARGET revdarts APPEND PROPERTY INSTALL_RPATH "${TORCH_INSTALL_PREFIX}/lib")
+install(TARGETS revdarts)

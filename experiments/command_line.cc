@@ -1,0 +1,161 @@
+#include "experiments/command_line.h"
+
+#include <algorithm>
+#include <boost/program_options.hpp>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <sstream>
+
+#include "experiments/config.h"
+#include "kernels/path.h"
+#include "support/choices.h"
+#include "support/error.h"
+#include "support/settings.h"
+
+namespace revdarts {
+namespace {
+
+namespace po = boost::program_options;
+
+// No flag can be called this, so it is reachable only by position.
+constexpr const char* kOperand = " operand";
+
+std::vector<Flag> flags_of(const Command& command) {
+  static const std::vector<Flag> common = {
+      {"config", "FILE|PRESET", "Settings as Protobuf text; may be repeated"},
+      {"set", "PATH=VALUE", "One setting, over any config; may be repeated. `revdarts settings` lists them"},
+      {"steps", "N", "Weight updates in all", {"search.training.steps", "retrain.training.steps"}},
+      {"max-time", "TIME", "Stop training, resumably, after 90s, 30m, 8h or 2d"},
+      {"seed", "N", "", {"seed"}},
+      {"threads", "N", "", {"compute.threads"}},
+      {"device", "NAME", "", {"compute.device"}},
+      {"precision", "auto|fp32|bf16", "", {"compute.precision"}},
+      {"help", "", "Show this help"},
+  };
+  std::vector<Flag> flags = command.flags;
+  for (const Flag& flag : common) {
+    if (std::ranges::count(command.flags, flag.name, &Flag::name) == 0) flags.push_back(flag);
+  }
+  return flags;
+}
+
+size_t value_count(const Flag& flag) { return flag.value.empty() ? 0 : 1 + std::ranges::count(flag.value, ' '); }
+
+po::options_description describe(const std::vector<Flag>& flags) {
+  po::options_description options("options", /*line_length=*/110);
+  for (const Flag& flag : flags) {
+    const std::string help = flag.help.empty() ? help_for(Config(), flag.settings.front()) : flag.help;
+    const std::string name = flag.name == "help" ? "help,h" : flag.name;
+    if (flag.value.empty()) {
+      options.add_options()(name.c_str(), help.c_str());
+      continue;
+    }
+    auto* value = po::value<std::vector<std::string>>()->value_name(flag.value);
+    options.add_options()(name.c_str(), value_count(flag) > 1 ? value->multitoken() : value, help.c_str());
+  }
+  return options;
+}
+
+std::vector<po::option> parse(const Command& command, const std::vector<std::string>& words) {
+  const std::vector<Flag> flags = flags_of(command);
+  try {
+    const int style = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
+    return po::command_line_parser(words).options(describe(flags)).style(style).run().options;
+  } catch (const po::unknown_option& error) {
+    std::vector<std::string> names(flags.size());
+    std::ranges::transform(flags, names.begin(), [](const Flag& flag) { return "--" + flag.name; });
+    throw UsageError("{} has no option {}. {}", command.name, error.get_option_name(), suggest(error.get_option_name(), names));
+  } catch (const po::error& error) {
+    throw UsageError("{}. See `revdarts {} --help`", error.what(), command.name);
+  }
+}
+
+std::optional<double> with_unit(std::string_view text, const std::map<std::string_view, double>& units) {
+  double number = 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+  const auto unit = units.find({rest, text.end()});
+  if (error != std::errc() || unit == units.end() || !std::isfinite(number) || number <= 0) return std::nullopt;
+  return number * unit->second;
+}
+
+}  // namespace
+
+Arguments::Arguments(const Command& command, const std::vector<std::string>& words) : command_(&command) {
+  for (const po::option& option : parse(command, words)) {
+    const bool positional = option.position_key >= 0;
+    if (positional && (command.operand.empty() || has(kOperand))) {
+      throw UsageError("{0} does not expect \"{1}\". See `revdarts {0} --help`", command.name, option.value.front());
+    }
+    std::vector<std::string>& values = values_[positional ? kOperand : option.string_key];
+    values.insert(values.end(), option.value.begin(), option.value.end());
+  }
+  for (const Flag& flag : flags_of(command)) {
+    if (!has(flag.name) || flag.name == "config" || flag.name == "set") continue;
+    if (const size_t found = all(flag.name).size(); found != value_count(flag)) {
+      throw UsageError("--{} takes {} once, but was given {} value{}", flag.name, flag.value, found, found == 1 ? "" : "s");
+    }
+  }
+}
+
+const std::vector<std::string>& Arguments::all(const std::string& flag) const {
+  if (!has(flag)) throw UsageError("{} needs --{}. For example: {}", command_->name, flag, command_->example);
+  return values_.at(flag);
+}
+
+const std::string& Arguments::operand() const {
+  if (!has(kOperand)) throw UsageError("{} needs {}. For example: {}", command_->name, command_->operand, command_->example);
+  return get(kOperand);
+}
+
+std::optional<std::filesystem::path> Arguments::optional_path(const std::string& flag) const {
+  return has(flag) ? std::optional<std::filesystem::path>(get(flag)) : std::nullopt;
+}
+
+Config Arguments::config(Config base) const {
+  if (has("config")) {
+    for (const std::string& name : all("config")) apply_config(base, name);
+  }
+  if (has("set")) {
+    for (const std::string& assignment : all("set")) {
+      const size_t equals = assignment.find('=');
+      if (equals == std::string::npos) throw UsageError("--set takes PATH=VALUE, not \"{}\"", assignment);
+      set_path(base, assignment.substr(0, equals), assignment.substr(equals + 1));
+    }
+  }
+  for (const Flag& flag : flags_of(*command_)) {
+    if (!has(flag.name)) continue;
+    for (const std::string& path : flag.settings) set_path(base, path, flag.value.empty() ? "true" : get(flag.name));
+  }
+  if (has("parameters")) base.mutable_retrain()->set_parameters(parse_count(get("parameters")));
+  check_config(base);
+  kernels::use_threads(base.compute());
+  return base;
+}
+
+Config Arguments::config() const { return config(default_config()); }
+
+double Arguments::max_seconds() const {
+  return has("max-time") ? parse_seconds(get("max-time")) : std::numeric_limits<double>::infinity();
+}
+
+std::string help_text(const Command& command) {
+  std::ostringstream text;
+  text << fmt::format("usage: revdarts {} {}{}[options]\n\n{}.\n\n  {}\n\n", command.name, command.operand,
+                      command.operand.empty() ? "" : " ", command.summary, command.example)
+       << describe(flags_of(command));
+  return text.str();
+}
+
+double parse_seconds(const std::string& text) {
+  if (const auto seconds = with_unit(text, {{"", 1}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}})) return *seconds;
+  throw UsageError("a time is written like 90s, 30m, 1.5h or 2d, not \"{}\"", text);
+}
+
+int64_t parse_count(const std::string& text) {
+  const auto count = with_unit(text, {{"", 1}, {"k", 1e3}, {"K", 1e3}, {"m", 1e6}, {"M", 1e6}, {"G", 1e9}, {"B", 1e9}});
+  if (count && *count >= 1 && *count < 1e18) return std::llround(*count);
+  throw UsageError("a count is written like 500000, 500K, 2.6M or 1G, not \"{}\"", text);
+}
+
+}  // namespace revdarts

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "experiments/config.pb.h"
+
+namespace revdarts {
+
+struct Flag {
+  std::string name;
+  std::string value;  // its placeholder in the help: empty for a switch, two words for two values
+  std::string help;   // empty: that of the first setting
+  std::vector<std::string> settings;  // the paths that it sets, if it stands for settings
+};
+
+class Arguments;
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string example;
+  std::string operand;  // the placeholder of its one positional argument, if it has one
+  std::vector<Flag> flags;
+  void (*run)(const Arguments&);
+};
+
+// A command's parsed arguments. Every command takes the common flags too, unless it has its own of that name.
+class Arguments {
+ public:
+  Arguments(const Command& command, const std::vector<std::string>& words);
+
+  bool has(const std::string& flag) const { return values_.contains(flag); }
+  // These throw if the flag was not given.
+  const std::vector<std::string>& all(const std::string& flag) const;
+  const std::string& get(const std::string& flag) const { return all(flag).front(); }
+  const std::string& operand() const;
+
+  std::optional<std::filesystem::path> optional_path(const std::string& flag) const;
+
+  // `base` or the defaults, then each --config, then each --set, then the flags that stand for settings.
+  // It also sizes the thread pool.
+  Config config(Config base) const;
+  Config config() const;
+  double max_seconds() const;
+
+ private:
+  const Command* command_;
+  std::map<std::string, std::vector<std::string>> values_;
+};
+
+std::string help_text(const Command& command);
+
+// "90", "90s", "1.5m", "8h" or "2d"
+double parse_seconds(const std::string& text);
+// "500000", "500K", "2.6M" or "1G"
+int64_t parse_count(const std::string& text);
+
+}  // namespace revdarts

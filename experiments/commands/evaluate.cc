@@ -1,0 +1,42 @@
+#include "experiments/commands/commands.h"
+#include "inference/translate.h"
+#include "support/choices.h"
+
+namespace revdarts {
+namespace {
+
+void run_evaluate(const Arguments& arguments) {
+  const Config config = arguments.config();
+  const std::string split = arguments.has("split") ? arguments.get("split") : "valid";
+  if (split != "valid" && split != "test") {
+    throw UsageError("unknown split \"{}\". {}", split, suggest(split, {"valid", "test"}));
+  }
+  evaluate(arguments.operand(), Corpus::load(arguments.get("data")), split, config, arguments.has("json"));
+}
+
+}  // namespace
+
+void evaluate(const std::filesystem::path& model, const Corpus& corpus, const std::string& split, const Config& config,
+              bool as_json) {
+  const Pairs& pairs = split == "test" ? corpus.test : corpus.valid;
+  if (pairs.size() == 0) throw Error("the corpus has no {0} pairs. Prepare it with --{0} SRC TGT", split);
+  const StoredModel stored = load_for_inference(model, config);
+  check_vocabulary(stored.card, model.string(), corpus.vocabulary);
+  log("evaluate: {} {} pairs, beam {}", pairs.size(), split, config.decoding().beam());
+  print_scores(score(translate(stored, pairs.source, config.decoding()), pairs.references, config.scoring()), as_json);
+}
+
+Command evaluate_command() {
+  std::vector<Flag> flags = {{"data", "FILE", "A corpus with the model's vocabulary"},
+                             {"split", "valid|test", "The pairs to translate; valid by default"},
+                             {"beam", "N", "", {"decoding.beam"}}};
+  std::ranges::copy(scoring_flags(), std::back_inserter(flags));
+  return {.name = "evaluate",
+          .summary = "Translate and score a corpus's validation or test pairs",
+          .example = "revdarts evaluate runs/model --data corpus.h5 --split test",
+          .operand = "MODEL",
+          .flags = flags,
+          .run = run_evaluate};
+}
+
+}  // namespace revdarts

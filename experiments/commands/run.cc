@@ -1,0 +1,104 @@
+#include "experiments/commands/commands.h"
+#include "experiments/config.h"
+#include "experiments/stages.h"
+#include "retrain/sizing.h"
+#include "search/search.h"
+#include "search_spaces/genotype_file.h"
+#include "search_spaces/space.h"
+#include "support/atomic_file.h"
+#include "support/line_reader.h"
+#include "support/settings.h"
+
+namespace revdarts {
+namespace {
+
+namespace fs = std::filesystem;
+
+Config record_of(Config config, const Stage& search, const Corpus& corpus) {
+  make_explicit(config);
+  // Scoring comes last and stores nothing, so it may be done again in another way.
+  config.clear_decoding();
+  config.clear_scoring();
+  config.mutable_retrain()->mutable_training()->set_steps(retraining_steps(config, corpus));
+  *config.mutable_search() = search.config.search();
+  config.mutable_inputs()->set_command("run");
+  config.mutable_inputs()->set_corpus(corpus.checksum());
+  return config;
+}
+
+// An extended search may have found another genotype. The retraining of the old one is kept beside the new.
+void set_aside_if_stale(const fs::path& folder, const Stage& retraining) {
+  const fs::path record = folder / "config.txtpb";
+  if (!fs::exists(record)) return;
+  const std::string trained = parse_text<Config>(read_text(record), record.string()).inputs().genotype();
+  if (trained == retraining.config.inputs().genotype()) return;
+  fs::path kept;
+  for (int number = 1; kept.empty() || fs::exists(kept); ++number) kept = fmt::format("{}-earlier-{}", folder.string(), number);
+  fs::rename(folder, kept);
+  log("run: the genotype has changed; the earlier retraining is now in {}", kept.string());
+}
+
+// Both steps compare before they write, so that a run killed between two stages catches up and a finished one is untouched.
+void publish_genotype(const fs::path& search, const fs::path& file) {
+  const std::string text = genotype_text(export_genotype(search));
+  const fs::path exported = search / "genotype.txtpb";
+  if (fs::exists(file) && fs::exists(exported) && read_text(exported) == text) return;
+  write_text(file, text);
+  write_text(exported, text);
+}
+
+void publish_model(const fs::path& from, const fs::path& to) {
+  if (fs::exists(to) && fs::last_write_time(to) >= fs::last_write_time(from)) return;
+  const AtomicFile copy(to);
+  fs::copy_file(from, copy.temporary(), fs::copy_options::overwrite_existing);
+  copy.commit();
+}
+
+void run_all(const Arguments& arguments) {
+  const StopRequest stop(arguments.max_seconds());
+  const Config config = arguments.config();
+  const fs::path out = arguments.get("out");
+  const Architecture space = space_of(config);
+  check_searchable(space, config.model(), config.search());
+  check_size(space, config.model(), depth_of(config.retrain()));
+
+  const Corpus corpus = prepare_corpus(corpus_request(arguments, config), out / "corpus.h5");
+  const Stage search = plan_search(config, corpus);
+  // Refuses a size that no genotype of the space could have now, not after the search.
+  if (config.retrain().parameters() > 0) plan_retraining(config, corpus, "random");
+  check_memory(search, corpus);
+  const RunFolder folder(out, record_of(config, search, corpus));
+
+  if (const Outcome outcome = run_stage(search, corpus, out / "search", stop); outcome == Outcome::kStopped) {
+    return fail_if_interrupted(outcome);
+  }
+  const fs::path genotype = out / "genotype.txtpb";
+  publish_genotype(out / "search", genotype);
+
+  const Stage retraining = plan_retraining(config, corpus, genotype.string());
+  set_aside_if_stale(out / "retrain", retraining);
+  if (const Outcome outcome = run_stage(retraining, corpus, out / "retrain", stop); outcome == Outcome::kStopped) {
+    return fail_if_interrupted(outcome);
+  }
+  publish_model(out / "retrain" / "model.h5", folder.model());
+  evaluate(folder.model(), corpus, corpus.test.size() > 0 ? "test" : "valid", config, arguments.has("json"));
+}
+
+}  // namespace
+
+Command run_command() {
+  std::vector<Flag> flags = corpus_flags();
+  flags.insert(flags.end(), {{"out", "RUN", "The run's folder; the same command again resumes it"},
+                             {"width", "N", "", {"model.width"}},
+                             {"layers", "N", "In each stack of the retrained model", {"retrain.layers"}},
+                             {"parameters", "COUNT", "Retrain at the width that comes nearest to this size, such as 10M"},
+                             {"beam", "N", "", {"decoding.beam"}}});
+  std::ranges::copy(scoring_flags(), std::back_inserter(flags));
+  return {.name = "run",
+          .summary = "Prepare, search, export, retrain and evaluate in one go",
+          .example = "revdarts run --train train.en train.de --test test.en test.de --out runs/en-de",
+          .flags = flags,
+          .run = run_all};
+}
+
+}  // namespace revdarts

@@ -1,0 +1,54 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "experiments/commands/commands.h"
+#include "support/line_reader.h"
+
+namespace revdarts {
+namespace {
+
+void run_score(const Arguments& arguments) {
+  const Config config = arguments.config();
+  const std::string& name = arguments.get("reference");
+  const std::vector<std::string> references = LineReader(name).remaining_lines();
+  if (references.empty()) throw Error("{} has no lines to score against", name);
+  const std::vector<std::string> hypotheses = LineReader::standard_input().remaining_lines();
+  if (hypotheses.size() != references.size()) {
+    throw Error("standard input has {} lines, but {} has {}", hypotheses.size(), name, references.size());
+  }
+  print_scores(score(hypotheses, references, config.scoring()), arguments.has("json"));
+}
+
+}  // namespace
+
+std::vector<Flag> scoring_flags() {
+  return {{"tokenize", "13a|none|zh|char", "", {"scoring.tokenize"}},
+          {"lowercase", "", "", {"scoring.lowercase"}},
+          {"json", "", "Print the scores as one line of JSON"}};
+}
+
+void print_scores(const Scores& scores, bool as_json) {
+  if (as_json) {
+    std::cout << Json{{"bleu", scores.bleu},
+                      {"chrf", scores.chrf},
+                      {"exact", scores.exact},
+                      {"bleu_signature", scores.bleu_signature},
+                      {"chrf_signature", scores.chrf_signature}}
+              << '\n';
+    return;
+  }
+  std::cout << fmt::format("BLEU  {:6.2f}  {}\nchrF2 {:6.2f}  {}\nexact {:6.2f}\n", scores.bleu, scores.bleu_signature,
+                           scores.chrf, scores.chrf_signature, scores.exact);
+}
+
+Command score_command() {
+  std::vector<Flag> flags = scoring_flags();
+  flags.insert(flags.begin(), {"reference", "FILE", "The right translations, plain or gzipped"});
+  return {.name = "score",
+          .summary = "Score standard input by BLEU, chrF and exact match",
+          .example = "revdarts score --reference test.de < test.hyp",
+          .flags = flags,
+          .run = run_score};
+}
+
+}  // namespace revdarts

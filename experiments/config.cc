@@ -1,0 +1,47 @@
+#include "experiments/config.h"
+
+#include <filesystem>
+#include <ranges>
+
+#include "inference/score_tokenizer.h"
+#include "search_spaces/space.h"
+#include "supernet/operations/registry.h"
+#include "support/choices.h"
+#include "support/line_reader.h"
+#include "support/settings.h"
+
+namespace revdarts {
+
+const std::map<std::string, std::string>& presets() {
+  static const std::map<std::string, std::string> all = {
+#include "experiments/presets.inc"
+  };
+  return all;
+}
+
+Config default_config() { return parse_text<Config>(presets().at("default"), "the default preset"); }
+
+void apply_config(Config& config, const std::string& file_or_preset) {
+  const bool is_file = std::filesystem::exists(file_or_preset) && !std::filesystem::is_directory(file_or_preset);
+  if (!is_file && !presets().contains(file_or_preset)) {
+    const auto names = std::views::keys(presets());
+    throw UsageError("--config {} is neither a file nor a preset. {}", file_or_preset,
+                     suggest(file_or_preset, {names.begin(), names.end()}));
+  }
+  overlay(config, parse_text<Config>(is_file ? read_text(file_or_preset) : presets().at(file_or_preset), file_or_preset));
+  config.clear_inputs();
+}
+
+void check_config(const Config& config) {
+  check_ranges(config);
+  score_tokenizer(config.scoring().tokenize());
+  kernels::inference_path(config.compute());
+}
+
+Architecture space_of(const Config& config) {
+  Architecture space = expand_space(config.space());
+  validate_space(space, operation_catalogue(), "the search space");
+  return space;
+}
+
+}  // namespace revdarts

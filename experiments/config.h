@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "experiments/config.pb.h"
+
+namespace revdarts {
+
+// The text of each preset, by name.
+const std::map<std::string, std::string>& presets();
+
+Config default_config();
+
+// Lays a file, or else the preset of that name, over `config`.
+void apply_config(Config& config, const std::string& file_or_preset);
+
+// Throws for a value that is wrong whatever the command, so that no work is done first.
+void check_config(const Config& config);
+
+// The validated search space.
+Architecture space_of(const Config& config);
+
+}  // namespace revdarts

@@ -1,0 +1,33 @@
+#include "kernels/allocator.h"
+
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/alignment.h>
+#include <mimalloc.h>
+
+#include <new>
+
+namespace revdarts::kernels {
+namespace {
+
+class ReusingAllocator final : public c10::Allocator {
+ public:
+  c10::DataPtr allocate(size_t bytes) override {
+    void* data = mi_malloc_aligned(bytes, c10::gAlignment);
+    if (data == nullptr) throw std::bad_alloc();
+    return {data, data, mi_free, c10::Device(c10::DeviceType::CPU)};
+  }
+
+  c10::DeleterFnPtr raw_deleter() const override { return mi_free; }
+
+  void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
+};
+
+}  // namespace
+
+void reuse_tensor_memory() {
+  static ReusingAllocator allocator;
+  mi_option_set(mi_option_purge_delay, -1);
+  c10::SetCPUAllocator(&allocator, /*priority=*/1);
+}
+
+}  // namespace revdarts::kernels

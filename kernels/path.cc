@@ -1,0 +1,81 @@
+#include "kernels/path.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <ATen/ops/empty.h>
+
+#include <limits>
+#include <oneapi/dnnl/dnnl.hpp>
+#include <regex>
+
+#include "kernels/instruction_sets.h"
+#include "support/error.h"
+#include "support/machine.h"
+
+namespace revdarts::kernels {
+namespace {
+
+at::Device parse_device(const std::string& name) {
+  if (name == "cpu") return at::kCPU;
+  if (!std::regex_match(name, std::regex("cuda(:(0|[1-9][0-9]?))?"))) {
+    throw UsageError("the device must be cpu, cuda or cuda:N, not \"{}\"", name);
+  }
+  if (!at::hasCUDA()) {
+    throw Error("--device {} needs a GPU and a build against a CUDA LibTorch (docs/building.md). Use --device cpu", name);
+  }
+  const at::Device device(name);
+  if (const int count = static_cast<int>(at::getNumGPUs()); device.index() >= count) {
+    throw Error("--device {} was asked for, but this machine has {} GPUs", name, count);
+  }
+  return device;
+}
+
+Path make_path(const ComputeSettings& settings, const at::Device& device, bool bfloat16) {
+  return {.device = device,
+          .type = bfloat16 ? at::kBFloat16 : at::kFloat,
+          .tuned = settings.tuned() && device.is_cpu() && (!bfloat16 || cpu_has_bfloat16())};
+}
+
+}  // namespace
+
+std::string Path::description() const {
+  return fmt::format("{} on {}, {}", type == at::kBFloat16 ? "bf16" : "fp32", device.str(),
+                     tuned ? fmt::format("{} kernels", current_instruction_set()) : "plain kernels");
+}
+
+Path training_path(const ComputeSettings& settings) {
+  const at::Device device = parse_device(settings.device());
+  if (settings.precision() != ComputeSettings::AUTO) {
+    return make_path(settings, device, settings.precision() == ComputeSettings::BF16);
+  }
+  // That hook is LibTorch's one test for compute capability 8 that needs no CUDA headers.
+  return make_path(settings, device,
+                   device.is_cpu() ? cpu_has_bfloat16() : at::detail::getCUDAHooks().supportsBFloat16RNNWithCuDNN());
+}
+
+Path inference_path(const ComputeSettings& settings) {
+  return make_path(settings, parse_device(settings.device()), settings.precision() == ComputeSettings::BF16);
+}
+
+bool cpu_has_bfloat16() {
+  constexpr auto kNeeded = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kNeeded) == kNeeded;
+}
+
+int use_threads(const ComputeSettings& settings) {
+  const int threads = settings.threads() > 0 ? settings.threads() : usable_processors();
+  at::set_num_threads(threads);
+  return threads;
+}
+
+int64_t memory_limit_bytes(const Path& path) {
+  return path.device.is_cpu() ? revdarts::memory_limit_bytes() : std::numeric_limits<int64_t>::max();
+}
+
+Tensor empty_channels(const Tensor& x, int64_t channels, const at::TensorOptions& options) {
+  at::DimVector shape(x.sizes());
+  shape.back() = channels;
+  return at::empty(shape, options);
+}
+
+}  // namespace revdarts::kernels

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <string>
+
+#include "kernels/settings.pb.h"
+
+namespace revdarts {
+
+using at::Tensor;
+
+namespace kernels {
+
+// Where and how tensors are computed. Tensors are [batch, time, channel]; kernels also take channel slices of them.
+struct Path {
+  at::Device device = at::kCPU;
+  at::ScalarType type = at::kFloat;  // of the operands of matrix products
+  bool tuned = false;                // the hand-written CPU kernels, or their plain LibTorch twins
+
+  at::TensorOptions compute() const { return at::TensorOptions(device).dtype(type); }
+  // For what must not lose bits: weights, gradients and the residual stream.
+  at::TensorOptions full() const { return compute().dtype(type == at::kDouble ? at::kDouble : at::kFloat); }
+  std::string description() const;
+};
+
+enum class Write : uint8_t { kReplace, kAdd };
+
+Path training_path(const ComputeSettings& settings);
+Path inference_path(const ComputeSettings& settings);
+
+bool cpu_has_bfloat16();
+
+// Sizes the one pool that tensor work runs on, and returns its size.
+int use_threads(const ComputeSettings& settings);
+
+// The most that tensors on the path's device could take. LibTorch tells that for a GPU only by running out.
+int64_t memory_limit_bytes(const Path& path);
+
+// An uninitialised tensor like `x` with another number of channels.
+Tensor empty_channels(const Tensor& x, int64_t channels, const at::TensorOptions& options);
+
+}  // namespace kernels
+}  // namespace revdarts

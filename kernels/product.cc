@@ -1,0 +1,26 @@
+#include "kernels/product.h"
+
+#include <ATen/TensorOperators.h>
+
+namespace revdarts::kernels {
+
+PackedMatrix::PackedMatrix(const Path& path, const Tensor& matrix)
+    : tuned_(path.tuned), data_(path.tuned ? tuned::pack(matrix, path.type) : matrix.to(path.type)) {}
+
+int64_t PackedMatrix::bytes(const Path& path, int64_t in, int64_t out) {
+  if (path.tuned) return tuned::packed_bytes(in, out, path.type);
+  return path.type == at::kBFloat16 ? in * out * 2 : 0;
+}
+
+void PackedMatrix::multiply(const Tensor& x, const Tensor& bias, const Tensor& y, Write write) const {
+  if (tuned_) return tuned::multiply(x, data_, bias, y, write);
+  const Tensor product = bias.defined() ? x.matmul(data_) + bias : x.matmul(data_);
+  write == Write::kAdd ? y.add_(product) : y.copy_(product);
+}
+
+void add_outer_products(const Path& path, const Tensor& sum, const Tensor& left, const Tensor& right) {
+  if (path.tuned) return tuned::add_outer_products(sum, left, right);
+  sum.add_(left.reshape({-1, left.size(-1)}).t().mm(right.reshape({-1, right.size(-1)})));
+}
+
+}  // namespace revdarts::kernels

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/path.h"
+
+namespace revdarts::kernels {
+
+// The right-hand side of many matrix products, converted once to the type and layout that they read fastest.
+class PackedMatrix {
+ public:
+  PackedMatrix() = default;
+  // `matrix` is [in, out], or the transposed view of an [out, in].
+  PackedMatrix(const Path& path, const Tensor& matrix);
+
+  static int64_t bytes(const Path& path, int64_t in, int64_t out);
+
+  // y = x * matrix + bias, or y += that. x has the path's compute type; y has that or the full one.
+  // `bias` may be undefined.
+  void multiply(const Tensor& x, const Tensor& bias, const Tensor& y, Write write) const;
+
+ private:
+  bool tuned_ = false;
+  Tensor data_;
+};
+
+// sum[i, j] += left[.., i] * right[.., j] over all positions: the gradient of a weight matrix.
+void add_outer_products(const Path& path, const Tensor& sum, const Tensor& left, const Tensor& right);
+
+namespace tuned {
+int64_t packed_bytes(int64_t in, int64_t out, at::ScalarType type);
+Tensor pack(const Tensor& matrix, at::ScalarType type);
+void multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& y, Write write);
+void add_outer_products(const Tensor& sum, const Tensor& left, const Tensor& right);
+}  // namespace tuned
+
+}  // namespace revdarts::kernels

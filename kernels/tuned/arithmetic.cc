@@ -1,0 +1,83 @@
+#include "kernels/arithmetic.h"
+
+#include <numeric>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/tuned/arithmetic.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/tuned/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace revdarts::kernels::HWY_NAMESPACE {
+namespace {
+
+void write_scaled(const Tensor& y, const Tensor& x, double scale, Write write) {
+  const Rows to(y);
+  const Rows from(x);
+  const auto factor = static_cast<float>(scale);
+  for_each_row(from.count, [&](int64_t row) {
+    for_each_span(from.width, [=, in = from[row], out = to[row]](Span span) {
+      store(hn::MulAdd(load(in, span), splat(factor), write == Write::kAdd ? load(out, span) : zero()), out, span);
+    });
+  });
+}
+
+void add_channel_sums(const Tensor& sum, const Tensor& x) {
+  const Rows from(x);
+  const ShareSums sums(from.width);
+  for_each_share(from.count, [&](int64_t share, int64_t begin, int64_t end) {
+    constexpr int64_t kRowsAtOnce = 8;
+    for (int64_t first = begin; first < end; first += kRowsAtOnce) {
+      const int64_t last = std::min(end, first + kRowsAtOnce);
+      for_each_span(from.width, [&](Span span) {
+        Vector total = zero();
+        for (int64_t row = first; row < last; ++row) total = hn::Add(total, load(from[row], span));
+        add_to(total, sums[share], span);
+      });
+    }
+  });
+  sums.add_all_to(sum);
+}
+
+double dot(const Tensor& a, const Tensor& b) {
+  const Rows left(a);
+  const Rows right(b);
+  std::vector<double> sums(share_count());
+  for_each_share(left.count, [&](int64_t share, int64_t begin, int64_t end) {
+    double total = 0;
+    for (int64_t row = begin; row < end; ++row) {
+      Vector products = zero();
+      for_each_span(left.width,
+                    [&](Span span) { products = hn::MulAdd(load(left[row], span), load(right[row], span), products); });
+      total += sum_of(products);
+    }
+    sums[share] = total;
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+}  // namespace
+}  // namespace revdarts::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace revdarts::kernels {
+
+HWY_EXPORT(write_scaled);
+void tuned::write_scaled(const Tensor& y, const Tensor& x, double scale, Write write) {
+  HWY_DYNAMIC_DISPATCH(write_scaled)(y, x, scale, write);
+}
+
+HWY_EXPORT(add_channel_sums);
+void tuned::add_channel_sums(const Tensor& sum, const Tensor& x) {
+  HWY_DYNAMIC_DISPATCH(add_channel_sums)(sum, x);
+}
+
+HWY_EXPORT(dot);
+double tuned::dot(const Tensor& a, const Tensor& b) {
+  return HWY_DYNAMIC_DISPATCH(dot)(a, b);
+}
+
+}  // namespace revdarts::kernels
+#endif

@@ -1,0 +1,148 @@
+#include "kernels/norm.h"
+
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/tuned/norm.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/tuned/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace revdarts::kernels::HWY_NAMESPACE {
+namespace {
+
+std::vector<Rows> rows_of(const std::vector<Tensor>& tensors) { return {tensors.begin(), tensors.end()}; }
+
+// Pools and centres one position at a time. That is cheap enough for the backward pass to do again.
+class PooledRow {
+ public:
+  explicit PooledRow(const Pool& pool)
+      : splits_(rows_of(pool.splits)),
+        mean_(pool.pooling == Pooling::kMean),
+        share_(mean_ ? 1.0F / static_cast<float>(splits_.size()) : 1.0F),
+        width_(splits_.front().width),
+        centred_(width_) {}
+
+  HWY_INLINE void read(int64_t row) {
+    row_ = row;
+    Vector sum = zero();
+    for_each_span(width_, [&](Span span) {
+      const Vector x = pooled(span);
+      sum = hn::Add(sum, x);
+      store(x, centred_ + span.at);
+    });
+    const Vector mean = splat(average(sum));
+    Vector squares = zero();
+    for_each_span(width_, [&](Span span) {
+      const Vector x = hn::IfThenElseZero(lanes_of(span), hn::Sub(load(centred_ + span.at), mean));
+      squares = hn::MulAdd(x, x, squares);
+      store(x, centred_ + span.at);
+    });
+    scale_ = 1 / std::sqrt(average(squares) + static_cast<float>(kNormEpsilon));
+  }
+
+  HWY_INLINE Vector normalised(Span span) const { return hn::Mul(load(centred_ + span.at), splat(scale_)); }
+  HWY_INLINE float average(Vector sums) const { return sum_of(sums) / static_cast<float>(width_); }
+
+  // Passes a gradient of the centred row, not yet scaled, to the splits that it came from.
+  HWY_INLINE void route(Vector gradient, Span span, const std::vector<Rows>& sums) const {
+    Vector left = hn::Mul(gradient, splat(scale_ * share_));
+    if (mean_ || splits_.size() == 1) {
+      for (const Rows& sum : sums) add_to(left, sum[row_], span);
+      return;
+    }
+    const Vector largest = pooled(span);
+    for (size_t i = 0; i < splits_.size(); ++i) {
+      const auto wins = hn::Eq(load(splits_[i][row_], span), largest);
+      add_to(hn::IfThenElseZero(wins, left), sums[i][row_], span);
+      left = hn::IfThenZeroElse(wins, left);
+    }
+  }
+
+ private:
+  HWY_INLINE Vector pooled(Span span) const {
+    Vector x = load(splits_[0][row_], span);
+    for (size_t i = 1; i < splits_.size(); ++i) {
+      const Vector next = load(splits_[i][row_], span);
+      x = mean_ ? hn::Add(x, next) : hn::Max(x, next);
+    }
+    return hn::Mul(x, splat(share_));
+  }
+
+  std::vector<Rows> splits_;
+  bool mean_;
+  float share_;
+  int64_t width_;
+  Scratch centred_;
+  int64_t row_ = 0;
+  float scale_ = 0;
+};
+
+void pooled_norm(const Pool& pool, const Tensor& gain, const Tensor& bias, const Tensor& y) {
+  const Rows output(y);
+  const Row gains = Rows(gain)[0];
+  const Row biases = Rows(bias)[0];
+  for_each_share(output.count, [&](int64_t /*share*/, int64_t begin, int64_t end) {
+    PooledRow x(pool);
+    for (int64_t row = begin; row < end; ++row) {
+      x.read(row);
+      for_each_span(output.width, [&, out = output[row]](Span span) {
+        store(hn::MulAdd(x.normalised(span), load(gains, span), load(biases, span)), out, span);
+      });
+    }
+  });
+}
+
+void pooled_norm_backward(const Pool& pool, const Tensor& gain, const Tensor& dy, const NormGradients& sums) {
+  const Rows gradients(dy);
+  const Row gains = Rows(gain)[0];
+  const std::vector<Rows> split_sums = rows_of(sums.splits);
+  const ShareSums gain_sums(gradients.width);
+  const ShareSums bias_sums(gradients.width);
+  for_each_share(gradients.count, [&](int64_t share, int64_t begin, int64_t end) {
+    PooledRow x(pool);
+    for (int64_t row = begin; row < end; ++row) {
+      x.read(row);
+      const Row gradient = gradients[row];
+      Vector sum = zero();
+      Vector along_x = zero();
+      for_each_span(gradients.width, [&](Span span) {
+        const Vector g = load(gradient, span);
+        const Vector g_times_x = hn::Mul(g, x.normalised(span));
+        add_to(g_times_x, gain_sums[share], span);
+        add_to(g, bias_sums[share], span);
+        sum = hn::MulAdd(g, load(gains, span), sum);
+        along_x = hn::MulAdd(g_times_x, load(gains, span), along_x);
+      });
+      const Vector mean = splat(x.average(sum));
+      const Vector slope = splat(x.average(along_x));
+      for_each_span(gradients.width, [&](Span span) {
+        const Vector centred = hn::MulSub(load(gradient, span), load(gains, span), mean);
+        x.route(hn::NegMulAdd(x.normalised(span), slope, centred), span, split_sums);
+      });
+    }
+  });
+  if (sums.gain.defined()) gain_sums.add_all_to(sums.gain);
+  if (sums.bias.defined()) bias_sums.add_all_to(sums.bias);
+}
+
+}  // namespace
+}  // namespace revdarts::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace revdarts::kernels {
+
+HWY_EXPORT(pooled_norm);
+void tuned::pooled_norm(const Pool& pool, const Tensor& gain, const Tensor& bias, const Tensor& y) {
+  HWY_DYNAMIC_DISPATCH(pooled_norm)(pool, gain, bias, y);
+}
+
+HWY_EXPORT(pooled_norm_backward);
+void tuned::pooled_norm_backward(const Pool& pool, const Tensor& gain, const Tensor& dy, const NormGradients& sums) {
+  HWY_DYNAMIC_DISPATCH(pooled_norm_backward)(pool, gain, dy, sums);
+}
+
+}  // namespace revdarts::kernels
+#endif

@@ -1,0 +1,207 @@
+// Matrix products through oneDNN. Its kernels are compiled for one shape, and batches come in thousands of shapes.
+// So each thread takes a run of positions and cuts it into pieces whose sizes are powers of two: a weight matrix then
+// needs nine kernels, whatever the batches.
+#include "kernels/product.h"
+
+#include <ATen/ops/empty.h>
+#include <omp.h>
+
+#include <bit>
+#include <map>
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include "kernels/tuned/rows.h"
+
+namespace revdarts::kernels {
+namespace {
+
+using Description = dnnl::memory::desc;
+using Type = dnnl::memory::data_type;
+
+constexpr int64_t kLargestPiece = 256;
+constexpr int64_t kWidestBlock = 512;
+
+const dnnl::engine& engine() {
+  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+  return cpu;
+}
+
+dnnl::stream& stream() {
+  thread_local dnnl::stream own(engine());
+  return own;
+}
+
+Type type_of(bool half) { return half ? Type::bf16 : Type::f32; }
+
+// oneDNN plans a kernel for as many threads as OpenMP offers when it is made. Ours each run on one.
+class OneThread {
+ public:
+  OneThread() { omp_set_num_threads(1); }
+  OneThread(const OneThread&) = delete;
+  OneThread& operator=(const OneThread&) = delete;
+  ~OneThread() { omp_set_num_threads(before_); }
+
+ private:
+  int before_ = omp_get_max_threads();
+};
+
+// The layout in which oneDNN likes a [k, n] right-hand side.
+const Description& packed_layout(int64_t k, int64_t n, bool half) {
+  thread_local std::map<std::tuple<int64_t, int64_t, bool>, Description> layouts;
+  Description& layout = layouts[{k, n, half}];
+  if (layout.is_zero()) {
+    using Tag = dnnl::memory::format_tag;
+    const OneThread one_thread;
+    layout = dnnl::matmul::primitive_desc(engine(), {{kLargestPiece, k}, type_of(half), Tag::ab},
+                                          {{k, n}, type_of(half), Tag::any}, {{kLargestPiece, n}, Type::f32, Tag::ab})
+                 .weights_desc();
+  }
+  return layout;
+}
+
+// c[m, n] = a[m, k] * b[k, n]
+struct Problem {
+  int64_t m;
+  int64_t k;
+  int64_t n;
+  int64_t a_row_stride;
+  int64_t a_column_stride;
+  int64_t b_row_stride;  // 0: packed
+  int64_t c_row_stride;
+  bool half_operands;
+  bool half_result;
+  bool has_bias;
+  Write write;
+
+  auto operator<=>(const Problem&) const = default;
+};
+
+class Kernel {
+ public:
+  explicit Kernel(const Problem& p) {
+    const Type type = type_of(p.half_operands);
+    const Description a({p.m, p.k}, type, dnnl::memory::dims{p.a_row_stride, p.a_column_stride});
+    const Description b = p.b_row_stride == 0 ? packed_layout(p.k, p.n, p.half_operands)
+                                              : Description({p.k, p.n}, type, dnnl::memory::dims{p.b_row_stride, 1});
+    const Description c({p.m, p.n}, type_of(p.half_result), dnnl::memory::dims{p.c_row_stride, 1});
+    const Description bias = p.has_bias ? Description({1, p.n}, Type::f32, dnnl::memory::format_tag::ab) : Description();
+    dnnl::primitive_attr attributes;
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    if (p.write == Write::kAdd) {
+      dnnl::post_ops add;
+      add.append_sum();
+      attributes.set_post_ops(add);
+    }
+    const OneThread one_thread;
+    const dnnl::matmul::primitive_desc plan(engine(), a, b, bias, c, attributes);
+    matmul_ = dnnl::matmul(plan);
+    scratch_bytes_ = plan.scratchpad_desc().get_size();
+    for (const auto& [role, description] : {std::pair{DNNL_ARG_SRC, a},
+                                            {DNNL_ARG_WEIGHTS, b},
+                                            {DNNL_ARG_BIAS, bias},
+                                            {DNNL_ARG_DST, c},
+                                            {DNNL_ARG_SCRATCHPAD, plan.scratchpad_desc()}}) {
+      arguments_.emplace(role, dnnl::memory(description, engine(), nullptr));
+    }
+  }
+
+  static Kernel& of(const Problem& problem) {
+    thread_local std::map<Problem, Kernel> kernels;
+    return kernels.try_emplace(problem, problem).first->second;
+  }
+
+  void run(void* a, void* b, void* bias, void* c) {
+    thread_local std::vector<std::byte> scratch;
+    if (scratch.size() < scratch_bytes_) scratch.resize(scratch_bytes_);
+    arguments_[DNNL_ARG_SRC].set_data_handle(a);
+    arguments_[DNNL_ARG_WEIGHTS].set_data_handle(b);
+    arguments_[DNNL_ARG_BIAS].set_data_handle(bias);
+    arguments_[DNNL_ARG_DST].set_data_handle(c);
+    arguments_[DNNL_ARG_SCRATCHPAD].set_data_handle(scratch.data());
+    matmul_.execute(stream(), arguments_);
+  }
+
+ private:
+  dnnl::matmul matmul_;
+  size_t scratch_bytes_;
+  std::unordered_map<int, dnnl::memory> arguments_;
+};
+
+template <typename Work>
+void for_each_piece(int64_t begin, int64_t end, const Work& work) {
+  while (begin < end) {
+    const auto size = std::min(kLargestPiece, static_cast<int64_t>(std::bit_floor<uint64_t>(end - begin)));
+    work(begin, size);
+    begin += size;
+  }
+}
+
+}  // namespace
+
+int64_t tuned::packed_bytes(int64_t in, int64_t out, at::ScalarType type) {
+  return static_cast<int64_t>(packed_layout(in, out, type == at::kBFloat16).get_size());
+}
+
+Tensor tuned::pack(const Tensor& matrix, at::ScalarType type) {
+  const Description& layout = packed_layout(matrix.size(0), matrix.size(1), type == at::kBFloat16);
+  Tensor packed = at::empty({static_cast<int64_t>(layout.get_size())}, at::kByte);
+  dnnl::memory from({matrix.sizes().vec(), Type::f32, matrix.strides().vec()}, engine(), matrix.data_ptr<float>());
+  dnnl::memory to(layout, engine(), packed.data_ptr());
+  dnnl::reorder(from, to).execute(stream(), from, to);
+  return packed;
+}
+
+void tuned::multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& y, Write write) {
+  const Rows input(x);
+  const Rows output(y);
+  float* biases = bias.defined() ? bias.data_ptr<float>() : nullptr;
+  const auto multiply_rows = [&](int64_t /*share*/, int64_t begin, int64_t end) {
+    for_each_piece(begin, end, [&](int64_t first, int64_t size) {
+      const Problem problem{.m = size,
+                            .k = input.width,
+                            .n = output.width,
+                            .a_row_stride = input.stride,
+                            .a_column_stride = 1,
+                            .b_row_stride = 0,
+                            .c_row_stride = output.stride,
+                            .half_operands = input.half,
+                            .half_result = output.half,
+                            .has_bias = biases != nullptr,
+                            .write = write};
+      Kernel::of(problem).run(input[first].data, packed.data_ptr(), biases, output[first].data);
+    });
+  };
+  for_each_share(input.count, multiply_rows, /*multiple=*/16);
+}
+
+// Threads share out the longer side of the result, so none needs a copy of it and the order of summation is fixed.
+void tuned::add_outer_products(const Tensor& sum, const Tensor& left, const Tensor& right) {
+  const Rows result(sum);
+  const Rows a(left);
+  const Rows b(right);
+  const bool by_rows = a.width > b.width;
+  const auto add_block = [&](int64_t start, int64_t width) {
+    const int64_t row = by_rows ? start : 0;
+    const int64_t column = by_rows ? 0 : start;
+    for_each_piece(0, a.count, [&](int64_t first, int64_t size) {
+      const Problem problem{.m = by_rows ? width : a.width,
+                            .k = size,
+                            .n = by_rows ? b.width : width,
+                            .a_row_stride = 1,
+                            .a_column_stride = a.stride,
+                            .b_row_stride = b.stride,
+                            .c_row_stride = result.stride,
+                            .half_operands = a.half,
+                            .half_result = false,
+                            .has_bias = false,
+                            .write = Write::kAdd};
+      Kernel::of(problem).run((a[first] + row).data, (b[first] + column).data, nullptr, (result[row] + column).data);
+    });
+  };
+  const auto add_blocks = [&](int64_t /*share*/, int64_t begin, int64_t end) {
+    for (int64_t start = begin; start < end; start += kWidestBlock) add_block(start, std::min(kWidestBlock, end - start));
+  };
+  for_each_share(std::max(a.width, b.width), add_blocks, /*multiple=*/16);
+}
+
+}  // namespace revdarts::kernels

@@ -1,0 +1,102 @@
+#include "retrain/retrain.h"
+
+#include <ATen/ops/zeros_like.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/text_format.h"
+#include "training/schedule.h"
+
+namespace revdarts {
+namespace {
+
+constexpr const char* kOptimizer = "training/weights";
+constexpr const char* kSelection = "training/selection";
+constexpr const char* kWeightSum = "training/weight_sum";
+
+class Retraining final : public Trainee {
+ public:
+  Retraining(const Run& run, const RetrainSettings& settings)
+      : run_(&run),
+        batches_(retraining_batches(*run.corpus, run.settings, run.key)),
+        learner_(*run.model, run.model->weights(), run.settings, {.clip_norm = run.settings.clip_norm()}),
+        weight_sum_(at::zeros_like(run.model->weights().values())) {
+    // Only the second half counts: a short run has few validations, and its early weights would spoil the mean.
+    const int64_t span = settings.average() * validation_interval(run.settings, batches_.batches_per_epoch());
+    state_.set_average_after_step(std::max(run.settings.steps() - span, run.settings.steps() / 2));
+  }
+
+  int64_t batches_per_epoch() const override { return batches_.batches_per_epoch(); }
+
+  StepReport step(int64_t step) override {
+    const Batch batch = make_batch(batches_.pairs(), batches_.at(step), run_->model->path().device);
+    return learner_.update(batch, learning_rate(run_->settings, step), run_->key.fold("dropout").fold(step));
+  }
+
+  void validated(int64_t steps_done, double loss, Json& metrics) override {
+    if (loss < state_.best_loss()) {
+      state_.set_best_loss(loss);
+      save_model(best_path(), run_->card_at(steps_done), *run_->model);
+    }
+    if (steps_done > state_.average_after_step()) {
+      weight_sum_.add_(run_->model->weights().values());
+      state_.set_average_count(state_.average_count() + 1);
+    }
+    if (steps_done == run_->settings.steps()) choose_model(metrics);
+  }
+
+  void save(Hdf5Writer& checkpoint) const override {
+    learner_.optimizer().save(checkpoint, kOptimizer);
+    checkpoint.put_text(kSelection, to_text(state_));
+    if (state_.average_count() > 0) run_->model->weights().save(checkpoint, kWeightSum, weight_sum_);
+  }
+
+  void restore(const Hdf5Reader& checkpoint) override {
+    learner_.optimizer().load(checkpoint, kOptimizer);
+    const auto saved = parse_text<SelectionState>(checkpoint.get_text(kSelection), checkpoint.name());
+    state_.set_best_loss(saved.best_loss());
+    // An extended run has other last validations, so its average starts again.
+    if (saved.average_after_step() != state_.average_after_step() || saved.average_count() == 0) return;
+    state_.set_average_count(saved.average_count());
+    run_->model->weights().load(checkpoint, kWeightSum, weight_sum_);
+  }
+
+ private:
+  std::filesystem::path best_path() const { return run_->folder->path() / "best.h5"; }
+
+  void choose_model(Json& metrics) const {
+    const ModelCard card = run_->card_at(run_->settings.steps());
+    Model chosen(card.description.spec(), run_->model->path());
+    chosen.allocate();
+    chosen.weights().values().copy_(weight_sum_).div_(state_.average_count());
+    save_model(run_->folder->path() / "averaged.h5", card, chosen);
+    const double averaged_loss = run_->validation_loss(chosen);
+    const bool averaged_wins = averaged_loss < state_.best_loss();
+    if (!averaged_wins) read_tensors({best_path(), kModelFormat}, chosen);
+    save_model(run_->folder->model(), card, chosen);
+
+    metrics["averaged_valid_loss"] = averaged_loss;
+    metrics["model"] = averaged_wins ? "averaged" : "best";
+    log("retrain: validation loss {:.4f} at best, {:.4f} averaged; model.h5 is the {} one", state_.best_loss(),
+        averaged_loss, averaged_wins ? "averaged" : "best");
+  }
+
+  const Run* run_;
+  BatchSequence batches_;
+  Learner learner_;
+  Tensor weight_sum_;
+  SelectionState state_;
+};
+
+}  // namespace
+
+BatchSequence retraining_batches(const Corpus& corpus, const TrainingSettings& settings, RandomKey key) {
+  return {corpus.train, corpus.usable(corpus.train), settings.batch_tokens(), key.fold("batches")};
+}
+
+Outcome retrain(const Run& run, const RetrainSettings& settings, const StopRequest& stop) {
+  Retraining trainee(run, settings);
+  return train(run, trainee, stop);
+}
+
+}  // namespace revdarts

@@ -1,0 +1,119 @@
+#include "reversible/coupling.h"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/zeros_like.h>
+
+#include <cmath>
+#include <utility>
+
+#include "kernels/autograd.h"
+#include "kernels/stream.h"
+
+namespace revdarts::reversible {
+namespace {
+
+using Splits = std::vector<Tensor>;
+
+// The splits that the node of split k reads.
+Splits others(Splits splits, int64_t k) {
+  if (splits.size() > 1) splits.erase(splits.begin() + k);
+  return splits;
+}
+
+class Stack {
+ public:
+  Stack(const kernels::Path& path, const Coupling& coupling, Branch branch)
+      : path_(path), coupling_(coupling), branch_(std::move(branch)) {}
+
+  Tensor forward(const Tensor& input) {
+    splits_ = input.chunk(coupling_.splits, -1);
+    if (coupling_.on_grid) {
+      for (Tensor& split : splits_) split = add(at::zeros_like(split), {.value = split}, +1);
+    }
+    if (proves_itself()) input_checksums_ = checksums();
+
+    for (int64_t node = 0; node < coupling_.nodes; ++node) {
+      const int64_t k = node % coupling_.splits;
+      Update g = branch_(node, pool(node));
+      if (coupling_.backprop == Backprop::kStore) {
+        kept_.push_back(std::move(g.backward));
+      } else if (coupling_.backprop != Backprop::kNone && !reconstructs()) {
+        kept_.emplace_back([this, node, input = pool(node)](const Tensor& gradient, const Splits& sums) {
+          branch_(node, input).backward(gradient, sums);
+        });
+      }
+      splits_[k] = add(splits_[k], g, +1);
+    }
+    return splits_.size() == 1 ? splits_.front() : at::cat(splits_, -1);
+  }
+
+  // Storing and reconstructing differ only in where a node's backward pass comes from, so they give the same bits.
+  Tensor backward(const Tensor& output_gradient) {
+    Tensor gradient = output_gradient.clone(at::MemoryFormat::Contiguous);
+    const Splits gradients = gradient.chunk(coupling_.splits, -1);
+    for (int64_t node = coupling_.nodes - 1; node >= 0; --node) {
+      const int64_t k = node % coupling_.splits;
+      const auto node_backward = reconstructs() ? undo(node) : std::exchange(kept_[node], nullptr);
+      node_backward(gradients[k], others(gradients, k));
+    }
+    if (proves_itself() && checksums() != input_checksums_) {
+      throw Error("reconstruction did not give back the stack's input: a node gave other bits when it was run again");
+    }
+    return gradient;
+  }
+
+ private:
+  bool reconstructs() const { return coupling_.backprop == Backprop::kReconstruct && coupling_.splits > 1; }
+  bool proves_itself() const { return reconstructs() && coupling_.on_grid; }
+
+  kernels::Pool pool(int64_t node) const { return {others(splits_, node % coupling_.splits), coupling_.pooling}; }
+
+  Tensor add(const Tensor& split, const Update& g, float sign) const {
+    return kernels::update_stream(path_, split, g.value, {g.dropout, coupling_.on_grid, sign});
+  }
+
+  decltype(Update::backward) undo(int64_t node) {
+    const int64_t k = node % coupling_.splits;
+    Update g = branch_(node, pool(node));
+    splits_[k] = add(splits_[k], g, -1);
+    return std::move(g.backward);
+  }
+
+  std::vector<uint32_t> checksums() const {
+    std::vector<uint32_t> result;
+    result.reserve(splits_.size());
+    for (const Tensor& split : splits_) result.push_back(kernels::grid_checksum(path_, split));
+    return result;
+  }
+
+  kernels::Path path_;
+  Coupling coupling_;
+  Branch branch_;
+  Splits splits_;
+  std::vector<decltype(Update::backward)> kept_;
+  std::vector<uint32_t> input_checksums_;
+};
+
+}  // namespace
+
+Traced run_stack(const kernels::Path& path, const Coupling& coupling, const Branch& branch, const Tensor& input) {
+  if (input.size(-1) % coupling.splits != 0) {
+    throw Error("a width of {} cannot be cut into {} equal splits", input.size(-1), coupling.splits);
+  }
+  const auto stack = std::make_shared<Stack>(path, coupling, branch);
+  const Tensor output = stack->forward(input.detach());
+  if (coupling.on_grid && !std::isfinite(output.sum().item<double>())) {
+    throw Divergence("an activation is not finite, or has grown beyond {}", kernels::kGridRange);
+  }
+  if (coupling.backprop == Backprop::kNone) return {output};
+  return {output, [stack](const Tensor& gradient) { return stack->backward(gradient); }};
+}
+
+Update autograd_update(const std::function<Tensor(const Tensor&)>& g, const kernels::Pool& others) {
+  const kernels::Recording recording(
+      [&](const Splits& splits) { return g(kernels::plain::pool({splits, others.pooling})); }, others.splits);
+  return {.value = recording.value(),
+          .backward = [recording](const Tensor& gradient, const Splits& sums) { recording.backward(gradient, sums); }};
+}
+
+}  // namespace revdarts::reversible

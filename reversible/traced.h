@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+
+#include "kernels/path.h"
+
+namespace revdarts {
+
+// A result with its own backward pass, which holds whatever that needs. `backward` takes the gradient of `value`,
+// adds to the gradients of the parameters on the way, and returns the gradient of the input. Call it at most once.
+struct Traced {
+  Tensor value;
+  std::function<Tensor(const Tensor& gradient)> backward;
+};
+
+}  // namespace revdarts

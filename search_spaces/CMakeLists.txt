@@ -1,0 +1,1 @@
+revdarts_folder(USES support)

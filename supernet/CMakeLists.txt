@@ -1,0 +1,1 @@
+revdarts_folder(TORCH USES data search_spaces reversible)

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "reversible/coupling.h"
+
+namespace revdarts {
+
+// How one pass through a model runs. The default is evaluation.
+struct Pass {
+  reversible::Backprop backprop = reversible::Backprop::kNone;
+  bool on_grid = false;
+  kernels::Dropout dropout;
+};
+
+// The encoder's output, as the decoder sees it.
+struct Memory {
+  Tensor states;    // [batch, source time, model width], in the compute type
+  Tensor lengths;   // [batch]
+  Tensor gradient;  // the decoder's nodes add to it; the encoder's backward pass then runs once
+};
+
+// What a node sees beside its input. Backward passes keep a copy, so a later batch cannot change it under them.
+struct Context {
+  Tensor lengths;  // [batch]; undefined in the decoder, where no real position can see padding
+  Memory memory;
+  bool differentiable = false;
+};
+
+// What an operation remembers between steps of decoding. Each tensor has one row for each hypothesis.
+struct Cache {
+  std::vector<Tensor> of_target;
+  std::vector<Tensor> of_source;  // the same for all hypotheses of a sentence
+};
+
+// Runs plain LibTorch code on the pooled splits, under autograd if the context is differentiable.
+reversible::Update run_plain(const std::function<Tensor(const Tensor&, const Context&)>& function,
+                             const kernels::Pool& input, const Context& context);
+
+}  // namespace revdarts

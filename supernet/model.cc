@@ -1,0 +1,106 @@
+#include "supernet/model.h"
+
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros_like.h>
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+namespace revdarts {
+namespace {
+
+Pass pass_for(const char* part, Pass pass) {
+  pass.dropout = pass.dropout.fold(part);
+  return pass;
+}
+
+bool has_backward(const Pass& pass) { return pass.backprop != reversible::Backprop::kNone; }
+
+}  // namespace
+
+void DecoderState::select(const std::vector<int64_t>& rows) {
+  std::vector<int64_t> sentences(rows.size());
+  std::ranges::transform(rows, sentences.begin(), [&](int64_t row) { return sentence_of_row_[row]; });
+  const bool same_sentences = std::exchange(sentence_of_row_, sentences) == sentences;
+  const Tensor index = at::tensor(rows, memory_.lengths.options());
+  const auto reorder = [&](Tensor& tensor) { tensor = tensor.index_select(0, index); };
+  for (std::vector<Cache>& node : caches_) {
+    for (Cache& cache : node) {
+      std::ranges::for_each(cache.of_target, reorder);
+      if (!same_sentences) std::ranges::for_each(cache.of_source, reorder);
+    }
+  }
+  if (same_sentences) return;
+  reorder(memory_.lengths);
+  // After the first step, operations have what they need of the memory in their caches.
+  if (memory_.states.defined()) reorder(memory_.states);
+}
+
+Model::Model(const ModelSpec& spec, const kernels::Path& path)
+    : inventory_{path},
+      embedding_(Scope{&inventory_} / "embedding", spec),
+      encoder_(Scope{&inventory_} / "encoder", spec, /*decoder=*/false, std::bind_front(&Model::mixture_of, this)),
+      decoder_(Scope{&inventory_} / "decoder", spec, /*decoder=*/true, std::bind_front(&Model::mixture_of, this)) {}
+
+const Mixture* Model::mixture_of(const ModelSpec::Node& node) {
+  return &mixtures_.try_emplace(node.mixture(), alphas_, node.mixture(), node.op_size()).first->second;
+}
+
+void Model::allocate() {
+  weights().allocate(path().full());
+  alphas_.allocate(path().full());
+}
+
+void Model::initialize(RandomKey key) const {
+  weights().initialize(key.fold("weights"));
+  alphas_.initialize(key.fold("alpha"));
+}
+
+Traced Model::encode(const SourceBatch& source, const Pass& pass) const {
+  const Traced embedded = embedding_.embed(source.tokens, 0, pass.dropout.fold("source"));
+  const Context context{.lengths = source.lengths, .differentiable = has_backward(pass)};
+  const Traced encoded = encoder_.forward(embedded.value, context, pass_for("encoder", pass));
+  return {encoded.value, [first = encoded.backward, second = embedded.backward](const Tensor& gradient) {
+            return second(first(gradient));
+          }};
+}
+
+Traced Model::forward(const Batch& batch, const Pass& pass) const {
+  const Traced encoded = encode(batch.source, pass);
+  const Memory memory{encoded.value, batch.source.lengths,
+                      has_backward(pass) ? at::zeros_like(encoded.value, path().full()) : Tensor()};
+  const Traced embedded = embedding_.embed(batch.target_input, 0, pass.dropout.fold("target"));
+  const Context context{.memory = memory, .differentiable = has_backward(pass)};
+  const Traced decoded = decoder_.forward(embedded.value, context, pass_for("decoder", pass));
+  const Traced projected = embedding_.project_down(decoded.value);
+  return {projected.value, [=, embedded_backward = embedded.backward](const Tensor& gradient) {
+            embedded_backward(decoded.backward(projected.backward(gradient)));
+            return encoded.backward(memory.gradient);
+          }};
+}
+
+DecoderState Model::start_decoding(const SourceBatch& source) const {
+  DecoderState state;
+  state.memory_ = {encode(source, {}).value, source.lengths};
+  state.caches_ = decoder_.empty_caches();
+  state.sentence_of_row_.resize(source.tokens.size(0));
+  std::iota(state.sentence_of_row_.begin(), state.sentence_of_row_.end(), 0);
+  return state;
+}
+
+Tensor Model::decode(const Tensor& tokens, DecoderState& state) const {
+  const Tensor embedded = embedding_.embed(tokens.unsqueeze(1), state.time_++, {}).value;
+  const Tensor hidden = decoder_.forward(embedded, {.memory = state.memory_}, {}, &state.caches_).value;
+  state.memory_.states.reset();
+  return output_layer().forward(embedding_.project_down(hidden).value, path().full()).squeeze(1);
+}
+
+int64_t Model::activation_bytes(reversible::Backprop backprop) const {
+  return encoder_.kept_bytes(backprop) + decoder_.kept_bytes(backprop) +
+         std::max(encoder_.working_bytes(), decoder_.working_bytes());
+}
+
+int64_t count_parameters(const ModelSpec& spec) { return Model(spec, {}).weights().count(); }
+
+}  // namespace revdarts

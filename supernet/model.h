@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "supernet/batch.h"
+#include "supernet/embedding.h"
+#include "supernet/stack.h"
+
+namespace revdarts {
+
+// Where the decoding of some hypotheses stands. The caller owns it.
+class DecoderState {
+ public:
+  // Keeps these hypotheses, in this order. One may be kept several times.
+  void select(const std::vector<int64_t>& rows);
+
+ private:
+  friend class Model;
+
+  Memory memory_;
+  StackCaches caches_;
+  std::vector<int64_t> sentence_of_row_;
+  int64_t time_ = 0;
+};
+
+// An encoder-decoder network. One class serves search, retraining and inference: a genotype is a search space with one
+// candidate in each node.
+class Model {
+ public:
+  // Only declares the parameters. Call `allocate` before use.
+  Model(const ModelSpec& spec, const kernels::Path& path);
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+
+  void allocate();
+  void initialize(RandomKey key) const;
+
+  const kernels::Path& path() const { return inventory_.path; }
+  ParameterSet& weights() { return inventory_.weights; }
+  const ParameterSet& weights() const { return inventory_.weights; }
+  ParameterSet& alphas() { return alphas_; }
+  const ParameterSet& alphas() const { return alphas_; }
+  const std::map<std::string, Mixture>& mixtures() const { return mixtures_; }
+
+  // What the output layer reads for each target position: [batch, time, embedding].
+  Traced forward(const Batch& batch, const Pass& pass) const;
+  const PackedLinear& output_layer() const { return embedding_.output_layer(); }
+
+  DecoderState start_decoding(const SourceBatch& source) const;
+  // Takes each hypothesis's latest token, and returns the logits of its next: [hypotheses, vocabulary].
+  Tensor decode(const Tensor& tokens, DecoderState& state) const;
+
+  int64_t packed_bytes() const { return inventory_.packed_bytes; }
+  // About how much a training pass holds at its peak, for each position of the batch.
+  int64_t activation_bytes(reversible::Backprop backprop) const;
+
+ private:
+  Traced encode(const SourceBatch& source, const Pass& pass) const;
+  const Mixture* mixture_of(const ModelSpec::Node& node);
+
+  Inventory inventory_;
+  ParameterSet alphas_;
+  std::map<std::string, Mixture> mixtures_;
+  Embedding embedding_;
+  Stack encoder_;
+  Stack decoder_;
+};
+
+// Weights only: alpha is not counted.
+int64_t count_parameters(const ModelSpec& spec);
+
+}  // namespace revdarts

@@ -1,0 +1,75 @@
+#include "supernet/model_file.h"
+
+#include "support/checksum.h"
+#include "support/error.h"
+#include "support/text_format.h"
+
+namespace revdarts {
+namespace {
+
+bool is_buildable(const ModelSpec& spec, int64_t vocabulary_size) {
+  const auto stack_fits = [&](const ModelSpec::Stack& stack) {
+    return stack.splits() > 0 && spec.width() % stack.splits() == 0 &&
+           std::ranges::all_of(stack.node(), [](const ModelSpec::Node& node) {
+             return node.op_size() > 0 && node.heads() > 0 && node.inner_width() % node.heads() == 0;
+           });
+  };
+  return spec.vocabulary_size() == vocabulary_size && spec.width() > 0 && spec.embedding() > 0 &&
+         stack_fits(spec.encoder()) && stack_fits(spec.decoder());
+}
+
+}  // namespace
+
+ModelCard ModelCard::load(const Hdf5Reader& file) {
+  ModelCard card{parse_text<ModelDescription>(file.get_text("description"), file.name()), Vocabulary::load(file),
+                 file.get_text("config")};
+  if (!is_buildable(card.description.spec(), card.vocabulary.size())) {
+    throw Error("{} is damaged: its sizes do not fit together", file.name());
+  }
+  return card;
+}
+
+StoredModel StoredModel::load(const Hdf5Reader& file, const kernels::Path& path) {
+  StoredModel stored{ModelCard::load(file)};
+  stored.model = std::make_unique<Model>(stored.card.description.spec(), path);
+  stored.model->allocate();
+  read_tensors(file, *stored.model);
+  return stored;
+}
+
+void write_model(Hdf5Writer& file, const ModelCard& card, const Model& model) {
+  file.put_text("description", to_text(card.description));
+  file.put_text("config", card.config);
+  card.vocabulary.save(file);
+  model.weights().save(file, "weights", model.weights().values());
+  model.alphas().save(file, "alpha", model.alphas().values());
+}
+
+void save_model(const std::filesystem::path& path, const ModelCard& card, const Model& model) {
+  write_hdf5(path, kModelFormat, [&](Hdf5Writer& file) { write_model(file, card, model); });
+}
+
+void read_tensors(const Hdf5Reader& file, const Model& model) {
+  model.weights().load(file, "weights", model.weights().values());
+  model.alphas().load(file, "alpha", model.alphas().values());
+}
+
+std::string model_checksum(const Model& model) {
+  std::map<std::string, const Parameter*> by_name;
+  for (const ParameterSet* set : {&model.weights(), &model.alphas()}) {
+    for (const Parameter& parameter : set->all()) by_name[parameter.name] = &parameter;
+  }
+  Checksum checksum;
+  for (const auto& [name, parameter] : by_name) {
+    const Tensor floats = parameter->value.to(at::kCPU, at::kFloat);
+    checksum.add(name).add(std::as_bytes(std::span(floats.const_data_ptr<float>(), floats.numel())));
+  }
+  return checksum.hex();
+}
+
+void check_vocabulary(const ModelCard& card, const std::string& model_name, const Vocabulary& vocabulary) {
+  if (card.vocabulary.checksum() == vocabulary.checksum()) return;
+  throw Error("{0} has another vocabulary than the corpus. Prepare the corpus with --vocabulary-from {0}", model_name);
+}
+
+}  // namespace revdarts

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "data/vocabulary.h"
+#include "supernet/model.h"
+
+namespace revdarts {
+
+// A checkpoint has this format too: it is a model file with the state of its training added.
+constexpr FileFormat kModelFormat{"revdarts model", 1};
+
+// All of a model file but its tensors.
+struct ModelCard {
+  ModelDescription description;
+  Vocabulary vocabulary;
+  std::string config;  // of the run that made it
+
+  static ModelCard load(const Hdf5Reader& file);
+};
+
+struct StoredModel {
+  ModelCard card;
+  std::unique_ptr<Model> model;
+
+  static StoredModel load(const Hdf5Reader& file, const kernels::Path& path);
+};
+
+void write_model(Hdf5Writer& file, const ModelCard& card, const Model& model);
+void save_model(const std::filesystem::path& path, const ModelCard& card, const Model& model);
+void read_tensors(const Hdf5Reader& file, const Model& model);
+
+// Of the names and values of the weights and alpha.
+std::string model_checksum(const Model& model);
+
+// Throws unless the model was made for this vocabulary.
+void check_vocabulary(const ModelCard& card, const std::string& model_name, const Vocabulary& vocabulary);
+
+}  // namespace revdarts

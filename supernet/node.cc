@@ -1,0 +1,84 @@
+#include "supernet/node.h"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/ones_like.h>
+#include <ATen/ops/zeros_like.h>
+
+#include <algorithm>
+
+#include "supernet/operations/registry.h"
+
+namespace revdarts {
+
+Node::Node(const ModelSpec::Node& spec, Architecture::Norm norm, const Site& site, const Mixture* mixture)
+    : path_(site.scope.path()), width_(site.width), mixture_(mixture) {
+  for (const std::string& name : spec.op()) {
+    Site own = site;
+    own.scope = site.scope / name;
+    candidates_.push_back(make_operation(name, own));
+  }
+  if (std::ranges::all_of(candidates_, [](const auto& candidate) { return candidate->parts().core_width == 0; })) return;
+  if (norm == Architecture::PRE) {
+    pre_norm_.emplace(site.scope / "norm", width_);
+    if (path_.tuned) merged_.emplace(site.scope, candidates_, mixture_, width_);
+  } else if (mixture_ == nullptr && candidates_.front()->parts().takes_post_norm) {
+    post_norm_.emplace(site.scope / "norm", width_);
+  }
+}
+
+reversible::Update Node::run(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
+                             std::span<Cache> caches) const {
+  if (merged_) return run_merged(input, context, dropout, caches);
+  return run_plain([&](const Tensor& pooled, const Context& own) { return plain_g(pooled, own, dropout, caches); },
+                   input, context);
+}
+
+reversible::Update Node::run_merged(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
+                                    std::span<Cache> caches) const {
+  const Norm* norm = &pre_norm_.value();
+  Traced mixed = merged_.value().forward(norm->forward(input), context, caches);
+  return {.value = mixed.value,
+          .dropout = dropout,
+          .backward = [this, norm, input, dropout, backward = std::move(mixed.backward)](
+                          const Tensor& gradient, const std::vector<Tensor>& sums) {
+            norm->backward(input, backward(kernels::apply_dropout(path_, gradient, dropout, path_.compute())), sums);
+          }};
+}
+
+Tensor Node::plain_g(const Tensor& pooled, const Context& context, const kernels::Dropout& dropout,
+                     std::span<Cache> caches) const {
+  const Tensor x = (pre_norm_ ? (*pre_norm_)(pooled) : pooled).to(path_.type);
+  const Tensor weights = mixture_ != nullptr ? mixture_->log_weights().exp() : Tensor();
+  Tensor sum = at::zeros_like(pooled);
+  for (int64_t i = 0; i < std::ssize(candidates_); ++i) {
+    const Operation& operation = *candidates_[i];
+    if (operation.parts().core_width == 0) continue;
+    Tensor y = operation(x, context, caches.empty() ? nullptr : &caches[i]).to(pooled.scalar_type());
+    if (!pre_norm_ && operation.parts().takes_post_norm) {
+      y = pooled + dropped(y, dropout.fold(i));
+      y = post_norm_ ? (*post_norm_)(y) : kernels::plain::norm(y);
+    }
+    sum = sum + (weights.defined() ? y * weights[i] : y);
+  }
+  return pre_norm_ ? dropped(sum, dropout) : sum;
+}
+
+Tensor Node::dropped(const Tensor& x, const kernels::Dropout& dropout) const {
+  return dropout.rate == 0 ? x : x * kernels::apply_dropout(path_, at::ones_like(x), dropout, x.options());
+}
+
+int64_t Node::kept_bytes() const {
+  int64_t channels = width_;
+  for (const auto& candidate : candidates_) {
+    const auto inside = [&](const auto& other) { return candidate->offset_in(*other).has_value(); };
+    if (merged_ && std::ranges::any_of(candidates_, inside)) continue;
+    const Operation::Parts& parts = candidate->parts();
+    channels += (parts.input ? parts.input->out() : 0) + parts.core_width + parts.kept_width;
+  }
+  // Autograd also keeps each operator's temporaries.
+  constexpr int64_t kPlainFactor = 3;
+  const auto bytes = static_cast<int64_t>(at::elementSize(path_.type)) * (merged_ ? 1 : kPlainFactor);
+  return (channels * bytes) + (width_ * int64_t{sizeof(float)});
+}
+
+}  // namespace revdarts

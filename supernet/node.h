@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "supernet/merged_candidates.h"
+#include "supernet/model.pb.h"
+#include "supernet/norm.h"
+
+namespace revdarts {
+
+// G of one split: a mixture of candidates in a search, and one operation afterwards.
+//
+//   pre-norm:   G(H) = dropout(sum_o p_o * o(LayerNorm(H)))
+//   post-norm:  G(H) = sum_o p_o * LayerNorm(H + dropout(o(H)))     the paper's; zero and identity are not wrapped
+class Node {
+ public:
+  // `mixture` is null for a single candidate.
+  Node(const ModelSpec::Node& spec, Architecture::Norm norm, const Site& site, const Mixture* mixture);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  // With `caches`, one for each candidate, it runs one step of decoding.
+  reversible::Update run(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
+                         std::span<Cache> caches = {}) const;
+
+  size_t candidate_count() const { return candidates_.size(); }
+  // About what `run` keeps of each position for its backward pass.
+  int64_t kept_bytes() const;
+
+ private:
+  reversible::Update run_merged(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
+                                std::span<Cache> caches) const;
+  Tensor plain_g(const Tensor& pooled, const Context& context, const kernels::Dropout& dropout,
+                 std::span<Cache> caches) const;
+  Tensor dropped(const Tensor& x, const kernels::Dropout& dropout) const;
+
+  kernels::Path path_;
+  int64_t width_;
+  const Mixture* mixture_;
+  Candidates candidates_;
+  std::optional<Norm> pre_norm_;
+  // Only a single candidate has one. In a mixture a learned gain would cancel alpha.
+  std::optional<Norm> post_norm_;
+  std::optional<MergedCandidates> merged_;
+};
+
+}  // namespace revdarts

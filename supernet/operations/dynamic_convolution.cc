@@ -1,0 +1,58 @@
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/glu.h>
+
+#include "kernels/activations.h"
+#include "kernels/convolution.h"
+#include "supernet/operations/registry.h"
+
+namespace revdarts {
+namespace {
+
+// Wu et al. 2019: u = GLU(input), and each position predicts from u a softmax kernel for each head.
+class DynamicConvolution final : public Operation {
+ public:
+  DynamicConvolution(const Site& site, int64_t taps)
+      : Operation({.input = Linear::declare(site.scope / "input", site.width, 2 * site.inner_width),
+                   .core_width = site.inner_width,
+                   .output = Linear::declare(site.scope / "output", site.inner_width, site.width),
+                   .kept_width = site.inner_width + (site.heads * taps)}),
+        logits_(site.scope, Linear::declare(site.scope / "taps", site.inner_width, site.heads * taps)),
+        window_{.taps = taps, .causal = site.causal} {}
+
+  Tensor core(const Tensor& x, const Context& context) const override {
+    const Tensor u = at::glu(x);
+    return kernels::plain::dynamic_convolution(u, logits_.linear()(u), window_.over(context.lengths));
+  }
+
+  Tensor step(const Tensor& x, const Context& /*context*/, Cache& cache) const override {
+    const Tensor u = at::glu(x);
+    return kernels::plain::mix_windows(slide_window(u, window_.taps, cache), logits_.linear()(u), window_.taps);
+  }
+
+  CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {
+    const kernels::Window window = window_.over(context.lengths);
+    const Tensor u = kernels::empty_channels(x, parts().core_width, x.options());
+    kernels::tuned::glu(x, u);
+    const Tensor logits = logits_.forward(u, u.options());
+    kernels::tuned::dynamic_convolution(u, logits, window, y);
+    return [=, this](const Tensor& dy, const Tensor& dx) {
+      const Tensor du = at::empty_like(u, at::kFloat);
+      const Tensor dlogits = at::empty_like(logits);
+      kernels::tuned::dynamic_convolution_backward(u, logits, window, dy, du, dlogits);
+      logits_.backward(u, dlogits, du, kernels::Write::kAdd);
+      kernels::tuned::glu_backward(x, du, dx);
+    };
+  }
+
+ private:
+  PackedLinear logits_;
+  kernels::Window window_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> make_dynamic_convolution(const Site& site, int64_t taps) {
+  return std::make_unique<DynamicConvolution>(site, taps);
+}
+
+}  // namespace revdarts

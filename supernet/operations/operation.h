@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "supernet/context.h"
+#include "supernet/linear.h"
+
+namespace revdarts {
+
+// Where an operation is built.
+struct Site {
+  Scope scope;
+  int64_t width = 0;
+  int64_t memory_width = 0;
+  int64_t heads = 1;
+  int64_t inner_width = 0;  // of attention and dynamic convolution, all heads together
+  int64_t ffn_width = 0;
+  bool causal = false;
+};
+
+// A map from [batch, time, width] to the same, declared as output(core(input(x))). A node merges the projections of
+// all its candidates into two matrix products. Both are optional: a core alone is an operation too.
+//
+// No real position may depend on padding, nor, at a causal site, on a later position.
+class Operation {
+ public:
+  struct Parts {
+    std::optional<Linear> input;
+    int64_t core_width = 0;  // 0 for an operation whose result is always zero
+    std::optional<Linear> output;
+    int64_t kept_width = 0;  // other channels that `tuned_core` keeps for its backward pass
+    bool takes_post_norm = true;
+  };
+
+  // Writes the gradient of the core's input to dx, and adds to those of the core's own parameters and the memory.
+  using CoreBackward = std::function<void(const Tensor& dy, const Tensor& dx)>;
+
+  explicit Operation(Parts parts) : parts_(parts) {}
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+  virtual ~Operation() = default;
+
+  const Parts& parts() const { return parts_; }
+
+  // The core in plain, differentiable LibTorch operators: the definition, and the oracle for the other two forms.
+  virtual Tensor core(const Tensor& x, const Context& context) const = 0;
+
+  // The core for one more position, [hypotheses, 1, channels], at a causal site. The cache starts empty. The memory's
+  // states are there at the first step only.
+  virtual Tensor step(const Tensor& x, const Context& context, Cache& cache) const = 0;
+
+  // The core on the tuned path, written to y. By default `core` runs under autograd.
+  virtual CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const;
+
+  // If this core's result is a part of `other`'s: the channel at which it starts. It is then not computed again.
+  virtual std::optional<int64_t> offset_in(const Operation& /*other*/) const { return std::nullopt; }
+
+  // The whole operation on the plain path; one step of it if there is a cache.
+  Tensor operator()(const Tensor& x, const Context& context, Cache* cache = nullptr) const;
+
+ private:
+  Parts parts_;
+};
+
+// An operation that sees each position alone.
+class PositionWise : public Operation {
+ public:
+  using Operation::Operation;
+
+  Tensor step(const Tensor& x, const Context& context, Cache& /*cache*/) const override { return core(x, context); }
+};
+
+// The latest `taps` positions side by side, as kernels::plain::unfold gives them at a causal site.
+Tensor slide_window(const Tensor& x, int64_t taps, Cache& cache);
+
+}  // namespace revdarts

@@ -1,0 +1,66 @@
+#include "supernet/parameters.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
+#include <ATen/ops/zeros_like.h>
+#include <c10/util/accumulate.h>
+
+namespace revdarts {
+
+const Parameter& ParameterSet::declare(std::string name, Shape shape, Start start) {
+  constexpr int64_t kCacheLine = 16;
+  const int64_t size = c10::multiply_integers(shape);
+  const Parameter& parameter = parameters_.emplace_back(std::move(name), std::move(shape), start, end_);
+  count_ += size;
+  end_ += (size + kCacheLine - 1) / kCacheLine * kCacheLine;
+  return parameter;
+}
+
+Tensor ParameterSet::part(const Tensor& whole, const Parameter& parameter) {
+  return whole.view(-1).narrow(0, parameter.offset, c10::multiply_integers(parameter.shape)).view(parameter.shape);
+}
+
+void ParameterSet::allocate(const at::TensorOptions& options) {
+  values_ = at::zeros({(end_ + kRowLength - 1) / kRowLength, kRowLength}, options);
+  for (Parameter& parameter : parameters_) {
+    parameter.value = part(values_, parameter);
+    parameter.leaf = parameter.value.detach();
+  }
+}
+
+void ParameterSet::initialize(RandomKey key) const {
+  for (const Parameter& parameter : parameters_) {
+    const auto [centre, noise, spread] = parameter.start;
+    const at::Generator generator = at::detail::createCPUGenerator(key.fold(parameter.name).bits());
+    const Tensor draws = at::zeros(parameter.shape);
+    if (noise == Start::kUniform) draws.uniform_(-spread, spread, generator);
+    if (noise == Start::kNormal) draws.normal_(0, spread, generator);
+    parameter.value.copy_(draws.add_(centre));
+  }
+}
+
+void ParameterSet::set_trainable(bool trainable) {
+  if (trainable && !gradients_.defined()) {
+    gradients_ = at::zeros_like(values_);
+    for (Parameter& parameter : parameters_) parameter.leaf.mutable_grad() = part(gradients_, parameter).detach();
+  }
+  for (const Parameter& parameter : parameters_) parameter.leaf.set_requires_grad(trainable);
+}
+
+void ParameterSet::save(Hdf5Writer& file, const std::string& group, const Tensor& whole) const {
+  for (const Parameter& parameter : parameters_) {
+    const Tensor floats = part(whole, parameter).to(at::kCPU, at::kFloat);
+    file.put(group + "/" + parameter.name, floats.const_data_ptr<float>(), parameter.shape);
+  }
+}
+
+void ParameterSet::load(const Hdf5Reader& file, const std::string& group, const Tensor& whole) const {
+  for (const Parameter& parameter : parameters_) {
+    const Tensor floats = at::empty(parameter.shape);
+    file.get(group + "/" + parameter.name, floats.data_ptr<float>(), parameter.shape);
+    part(whole, parameter).copy_(floats);
+  }
+}
+
+}  // namespace revdarts

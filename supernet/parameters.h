@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+
+#include "data/hdf5.h"
+#include "kernels/path.h"
+#include "support/random.h"
+
+namespace revdarts {
+
+// How a parameter starts: `centre` plus noise.
+struct Start {
+  enum Noise : uint8_t { kNone, kUniform, kNormal };
+
+  double centre = 0;
+  Noise noise = kNone;
+  double spread = 0;  // the bound, or the standard deviation
+};
+
+struct Parameter {
+  std::string name;
+  Shape shape;
+  Start start;
+  int64_t offset = 0;
+  Tensor value;
+  Tensor leaf;  // the same memory, for plain code: autograd adds to `gradient()` through it
+
+  bool trainable() const { return leaf.requires_grad(); }
+  // Where a backward pass adds this parameter's gradient. Undefined unless it is being trained.
+  Tensor gradient() const { return trainable() ? leaf.grad() : Tensor(); }
+};
+
+// Parameters that lie end to end in one tensor, as do their gradients, so an optimiser makes one pass over each.
+// They are declared first and allocated afterwards: a model can be measured before it is known to fit.
+class ParameterSet {
+ public:
+  static constexpr int64_t kRowLength = 1024;
+
+  const Parameter& declare(std::string name, Shape shape, Start start);
+  void allocate(const at::TensorOptions& options);
+  // A parameter's values depend on the key and its name alone.
+  void initialize(RandomKey key) const;
+  void set_trainable(bool trainable);
+
+  int64_t count() const { return count_; }
+  const std::deque<Parameter>& all() const { return parameters_; }
+
+  // [rows, kRowLength], with zeros in the gaps.
+  const Tensor& values() const { return values_; }
+  const Tensor& gradients() const { return gradients_; }
+  // One parameter's part of a tensor shaped like `values()`.
+  static Tensor part(const Tensor& whole, const Parameter& parameter);
+
+  // Stores such a tensor as one array for each parameter, under its name.
+  void save(Hdf5Writer& file, const std::string& group, const Tensor& whole) const;
+  void load(const Hdf5Reader& file, const std::string& group, const Tensor& whole) const;
+
+ private:
+  std::deque<Parameter> parameters_;
+  int64_t count_ = 0;
+  int64_t end_ = 0;
+  Tensor values_;
+  Tensor gradients_;
+};
+
+// What a model's parts add to as they are built.
+struct Inventory {
+  kernels::Path path;
+  ParameterSet weights;
+  int64_t packed_bytes = 0;
+};
+
+// A place in a model's tree of names.
+struct Scope {
+  Inventory* inventory;
+  std::string prefix;
+
+  Scope operator/(const std::string& name) const { return {inventory, prefix + name + "."}; }
+  const kernels::Path& path() const { return inventory->path; }
+  const Parameter* declare(const std::string& name, Shape shape, Start start) const {
+    return &inventory->weights.declare(prefix + name, std::move(shape), start);
+  }
+};
+
+}  // namespace revdarts

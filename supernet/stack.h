@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "supernet/node.h"
+
+namespace revdarts {
+
+// For each node, one for each candidate.
+using StackCaches = std::vector<std::vector<Cache>>;
+
+// The encoder or the decoder: nodes on a backbone, and a last norm.
+class Stack {
+ public:
+  // Gives a node with several candidates its mixture.
+  using MixtureSource = std::function<const Mixture*(const ModelSpec::Node&)>;
+
+  Stack(const Scope& scope, const ModelSpec& spec, bool decoder, const MixtureSource& mixture_of);
+
+  // The result has the compute type. With `caches` it runs one step of decoding.
+  Traced forward(const Tensor& input, const Context& context, const Pass& pass, StackCaches* caches = nullptr) const;
+
+  StackCaches empty_caches() const;
+
+  // For each position, about what lives from the forward pass to the backward one, and what one node needs at work.
+  int64_t kept_bytes(reversible::Backprop backprop) const;
+  int64_t working_bytes() const;
+
+ private:
+  kernels::Path path_;
+  int64_t width_;
+  reversible::Coupling coupling_;
+  std::deque<Node> nodes_;
+  Norm norm_;
+};
+
+}  // namespace revdarts

@@ -1,0 +1,1 @@
+revdarts_folder(TORCH USES inference PUBLIC nlohmann_json::nlohmann_json)

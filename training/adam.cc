@@ -1,0 +1,45 @@
+#include "training/adam.h"
+
+#include <ATen/ops/zeros_like.h>
+
+#include <cmath>
+
+#include "kernels/adam.h"
+#include "kernels/arithmetic.h"
+#include "reversible/coupling.h"
+
+namespace revdarts {
+
+Adam::Adam(const kernels::Path& path, const ParameterSet& parameters, Options options)
+    : path_(path),
+      parameters_(&parameters),
+      options_(options),
+      mean_(at::zeros_like(parameters.values())),
+      variance_(at::zeros_like(parameters.values())) {}
+
+double Adam::step(double rate) {
+  const Tensor& gradients = parameters_->gradients();
+  const double norm = std::sqrt(kernels::dot(path_, gradients, gradients));
+  if (!std::isfinite(norm)) throw reversible::Divergence("a gradient is not finite");
+  const bool clips = options_.clip_norm > 0 && norm > options_.clip_norm;
+  kernels::adam_update(path_, {parameters_->values(), gradients, mean_, variance_},
+                       {.number = ++steps_,
+                        .rate = rate,
+                        .weight_decay = options_.weight_decay,
+                        .gradient_scale = clips ? options_.clip_norm / norm : 1});
+  return norm;
+}
+
+void Adam::save(Hdf5Writer& file, const std::string& group) const {
+  file.put(group + "/steps", &steps_, {1});
+  parameters_->save(file, group + "/mean", mean_);
+  parameters_->save(file, group + "/variance", variance_);
+}
+
+void Adam::load(const Hdf5Reader& file, const std::string& group) {
+  file.get(group + "/steps", &steps_, {1});
+  parameters_->load(file, group + "/mean", mean_);
+  parameters_->load(file, group + "/variance", variance_);
+}
+
+}  // namespace revdarts

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "supernet/parameters.h"
+
+namespace revdarts {
+
+// Adam (0.9, 0.98) on one set of parameters.
+class Adam {
+ public:
+  struct Options {
+    double clip_norm = 0;  // 0 never clips
+    double weight_decay = 0;
+  };
+
+  Adam(const kernels::Path& path, const ParameterSet& parameters, Options options);
+
+  // Applies the gradients, zeroes them and returns their norm. If that is not finite it throws, and changes nothing.
+  double step(double rate);
+  int64_t steps() const { return steps_; }
+
+  void save(Hdf5Writer& file, const std::string& group) const;
+  void load(const Hdf5Reader& file, const std::string& group);
+
+ private:
+  kernels::Path path_;
+  const ParameterSet* parameters_;
+  Options options_;
+  Tensor mean_;
+  Tensor variance_;
+  int64_t steps_ = 0;
+};
+
+}  // namespace revdarts

@@ -1,0 +1,20 @@
+#include "training/learner.h"
+
+#include <cmath>
+#include <utility>
+
+#include "training/loss.h"
+
+namespace revdarts {
+
+Learner::Learner(Model& model, ParameterSet& trained, TrainingSettings settings, Adam::Options options)
+    : model_(&model), trained_(&trained), settings_(std::move(settings)), adam_(model.path(), trained, options) {}
+
+StepReport Learner::update(const Batch& batch, double rate, RandomKey key) {
+  for (ParameterSet* set : {&model_->weights(), &model_->alphas()}) set->set_trainable(set == trained_);
+  const double loss = accumulate_gradients(*model_, batch, settings_, key).smoothed;
+  if (!std::isfinite(loss)) throw reversible::Divergence("the loss is not finite");
+  return {loss, batch.target_tokens, rate, adam_.step(rate)};
+}
+
+}  // namespace revdarts

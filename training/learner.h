@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "supernet/model.h"
+#include "training/adam.h"
+#include "training/settings.pb.h"
+
+namespace revdarts {
+
+struct StepReport {
+  double loss_sum = 0;  // smoothed
+  int64_t tokens = 0;
+  double rate = 0;
+  double gradient_norm = 0;
+};
+
+// Updates either a model's weights or its alpha. No gradient is computed for the other.
+class Learner {
+ public:
+  Learner(Model& model, ParameterSet& trained, TrainingSettings settings, Adam::Options options);
+
+  StepReport update(const Batch& batch, double rate, RandomKey key);
+
+  Adam& optimizer() { return adam_; }
+  const Adam& optimizer() const { return adam_; }
+
+ private:
+  Model* model_;
+  ParameterSet* trained_;
+  TrainingSettings settings_;
+  Adam adam_;
+};
+
+}  // namespace revdarts

@@ -1,0 +1,64 @@
+#include "training/loss.h"
+
+#include <ATen/ops/empty_like.h>
+
+#include <algorithm>
+
+#include "data/batches.h"
+
+namespace revdarts {
+
+kernels::LossSums batch_loss(const Model& model, const Batch& batch, const Pass& pass, double smoothing) {
+  const kernels::Path& path = model.path();
+  const PackedLinear& output = model.output_layer();
+  const bool backward = pass.backprop != reversible::Backprop::kNone;
+  const kernels::CrossEntropy how{smoothing, kPadding, 1 / static_cast<double>(batch.target_tokens)};
+
+  const Traced hidden = model.forward(batch, pass);
+  const Tensor positions = hidden.value.flatten(0, 1);
+  const Tensor targets = batch.target_output.flatten();
+  const Tensor dpositions = at::empty_like(positions);
+  kernels::LossSums sums;
+  for (int64_t first = 0; first < positions.size(0); first += kLossChunk) {
+    const auto chunk = [&](const Tensor& tensor) { return tensor.slice(0, first, first + kLossChunk); };
+    const Tensor logits = output.forward(chunk(positions), path.full());
+    const Tensor dlogits = backward ? at::empty_like(logits, path.compute()) : Tensor();
+    sums += kernels::cross_entropy(path, logits, chunk(targets), how, dlogits);
+    if (backward) output.backward(chunk(positions), dlogits, chunk(dpositions), kernels::Write::kReplace);
+  }
+  if (backward) hidden.backward(dpositions.view_as(hidden.value));
+  return sums;
+}
+
+kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, const TrainingSettings& settings,
+                                       RandomKey key) {
+  const int64_t most = std::max<int64_t>(1, settings.slice_tokens() / batch.padded_length());
+  const int64_t slices = (batch.sentences() + most - 1) / most;
+  const int64_t size = (batch.sentences() + slices - 1) / slices;
+  kernels::LossSums sums;
+  for (int64_t first = 0; first < batch.sentences(); first += size) {
+    const Pass pass{.backprop = backprop_of(settings), .on_grid = true, .dropout = {settings.dropout(), key, first}};
+    sums += batch_loss(model, batch.slice(first, size), pass, settings.label_smoothing());
+  }
+  return sums;
+}
+
+double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, int64_t batch_tokens) {
+  BatchSequence batches(pairs, corpus.usable(pairs), batch_tokens, {});
+  double sum = 0;
+  int64_t tokens = 0;
+  for (int64_t i = 0; i < batches.batches_per_epoch(); ++i) {
+    const Batch batch = make_batch(pairs, batches.at(i), model.path().device);
+    sum += batch_loss(model, batch, {}, 0).unsmoothed;
+    tokens += batch.target_tokens;
+  }
+  return sum / static_cast<double>(tokens);
+}
+
+reversible::Backprop backprop_of(const TrainingSettings& settings) {
+  if (settings.backprop() == TrainingSettings::STORE) return reversible::Backprop::kStore;
+  return settings.backprop() == TrainingSettings::CHECKPOINT ? reversible::Backprop::kCheckpoint
+                                                             : reversible::Backprop::kReconstruct;
+}
+
+}  // namespace revdarts

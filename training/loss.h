@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cross_entropy.h"
+#include "supernet/model.h"
+#include "training/settings.pb.h"
+
+namespace revdarts {
+
+// Positions whose logits exist at one time. The whole batch's never do.
+constexpr int64_t kLossChunk = 256;
+
+// The summed loss of a batch. If the pass has a backward half, that runs too, and adds the gradient of the smoothed
+// loss per target token to whatever is being trained.
+kernels::LossSums batch_loss(const Model& model, const Batch& batch, const Pass& pass, double smoothing);
+
+// The same for a batch of any size, in slices, with the dropout and backpropagation of training.
+kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, const TrainingSettings& settings,
+                                       RandomKey key);
+
+// Nats per target token over the corpus's usable pairs among `pairs`, without smoothing or dropout.
+double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, int64_t batch_tokens);
+
+reversible::Backprop backprop_of(const TrainingSettings& settings);
+
+}  // namespace revdarts

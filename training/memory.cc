@@ -1,0 +1,37 @@
+#include "training/memory.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+#include "support/machine.h"
+#include "training/loss.h"
+
+namespace revdarts {
+
+MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& settings, int64_t tokens, int copies) {
+  constexpr int64_t kFloatBytes = sizeof(float);
+  constexpr int64_t kKernelBytes = 64 * kMebibyte;
+  const int64_t slice = std::min<int64_t>(tokens, settings.slice_tokens());
+  const int64_t logits = std::min(slice, kLossChunk) * model.output_layer().out() * 2 * kFloatBytes;
+  return {.program = resident_bytes() + kKernelBytes,
+          .parameters = model.weights().count() * copies * kFloatBytes,
+          .packed = model.packed_bytes(),
+          .activations = (slice * model.activation_bytes(backprop_of(settings))) + logits};
+}
+
+void check_fits(const MemoryEstimate& estimate, int64_t limit, const TrainingSettings& settings, std::string_view section) {
+  if (estimate.total() <= limit) return;
+  const std::string problem =
+      fmt::format("this run needs about {} MiB of memory, and {} MiB is available", estimate.total() / kMebibyte, limit / kMebibyte);
+  const int64_t fixed = estimate.total() - estimate.activations;
+  if (fixed >= limit) {
+    throw Error("{}. The weights and optimiser alone take {} MiB: lower --width, --layers or model.embedding", problem,
+                (estimate.parameters + estimate.packed) / kMebibyte);
+  }
+  const bool reconstructs = settings.backprop() == TrainingSettings::RECONSTRUCT;
+  throw Error("{0}. Activations take {1} MiB: lower {2}.slice_tokens from {3}{4}. The batch stays the same", problem,
+              estimate.activations / kMebibyte, section, std::min(settings.slice_tokens(), settings.batch_tokens()),
+              reconstructs ? "" : fmt::format(", or set {}.backprop=reconstruct", section));
+}
+
+}  // namespace revdarts

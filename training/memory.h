@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "supernet/model.h"
+#include "training/settings.pb.h"
+
+namespace revdarts {
+
+// What training a model is expected to hold at its peak, in bytes.
+struct MemoryEstimate {
+  int64_t program = 0;      // what the process holds already, and the kernels that it will compile
+  int64_t parameters = 0;   // weights, gradients, optimiser state and copies
+  int64_t packed = 0;       // weights as the matrix products read them
+  int64_t activations = 0;  // of one slice of a batch
+
+  int64_t total() const { return program + parameters + packed + activations; }
+};
+
+// `copies` counts the tensors as large as the weights, those included. `tokens` is the size of the largest batch.
+MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& settings, int64_t tokens, int copies);
+
+// Throws, naming the setting to change, if the estimate exceeds `limit`. `section` is where `settings` are in a config.
+void check_fits(const MemoryEstimate& estimate, int64_t limit, const TrainingSettings& settings, std::string_view section);
+
+}  // namespace revdarts
