@@ -19,8 +19,9 @@ std::vector<Counted> by_frequency(const Lines& lines, DataSettings::Units units)
     for (const std::string& unit : cut(line, units)) ++counts[unit];
   }
   std::vector<Counted> sorted(counts.begin(), counts.end());
-  std::ranges::sort(
-      sorted, [](const Counted& a, const Counted& b) { return std::tie(b.second, a.first) < std::tie(a.second, b.first); });
+  std::ranges::sort(sorted, [](const Counted& a, const Counted& b) {
+    return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+  });
   return sorted;
 }
 
@@ -37,8 +38,9 @@ double character_coverage(const Lines& lines, int vocabulary_size) {
   }
   if (kept / all < kLeastCoverage) {
     const int64_t enough = ((std::ssize(characters) + kFirstTextToken + 1) * 10 / 9) + 1;
-    throw UsageError("data.vocabulary_size is {}, too small for the {} different characters in the text. Use {} or more",
-                     vocabulary_size, characters.size(), enough);
+    throw UsageError(
+        "data.vocabulary_size is {}, too small for the {} different characters in the text. Use {} or more",
+        vocabulary_size, characters.size(), enough);
   }
   return kept / all;
 }
@@ -72,6 +74,11 @@ std::string learn_bpe(const Lines& lines, int size) {
       {"unk_id", std::to_string(kUnknown)},
       {"bos_id", std::to_string(kBegin)},
       {"eos_id", std::to_string(kEnd)},
+      // Text that spells a special piece is not learned. No normalised text has a control character.
+      {"pad_piece", "\1pad"},
+      {"unk_piece", "\1unk"},
+      {"bos_piece", "\1bos"},
+      {"eos_piece", "\1eos"},
       {"max_sentence_length", "32768"},
       {"num_threads", "1"},
       {"minloglevel", "2"},

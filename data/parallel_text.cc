@@ -60,7 +60,8 @@ class BlockReader {
 
 }  // namespace
 
-void for_each_pair(const ParallelText& text, const Vocabulary* vocabulary, const std::function<void(TextPair&)>& visit) {
+void for_each_pair(const ParallelText& text, const Vocabulary* vocabulary,
+                   const std::function<void(TextPair&)>& visit) {
   BlockReader reader(text);
   const auto read = [&](tbb::flow_control& flow) {
     Block block = reader.next();

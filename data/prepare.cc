@@ -44,7 +44,8 @@ Survey survey(const ParallelText& text) {
 SourceHashes choose_held_out(std::vector<uint64_t> hashes, int64_t most) {
   std::ranges::sort(hashes);
   hashes.erase(std::ranges::unique(hashes).begin(), hashes.end());
-  if (hashes.size() < 2) throw Error("the training text has one source sentence, so none can be held out. Give --valid");
+  if (hashes.size() < 2)
+    throw Error("the training text has one source sentence, so none can be held out. Give --valid");
   return {hashes.begin(), hashes.begin() + std::clamp<int64_t>(std::ssize(hashes) / 20, 1, most)};
 }
 
@@ -128,8 +129,9 @@ Corpus prepare_corpus(const CorpusRequest& request, const std::filesystem::path&
   encode(request.valid, corpus.valid);
   encode(request.test, corpus.test);
   if (corpus.train.size() == 0 || corpus.usable(corpus.valid).empty()) {
-    throw Error("every {} pair has more than {} tokens on a side. Raise data.max_length, or put one sentence on each line",
-                corpus.train.size() == 0 ? "training" : "validation", request.settings.max_length());
+    throw Error(
+        "every {} pair has more than {} tokens on a side. Raise data.max_length, or put one sentence on each line",
+        corpus.train.size() == 0 ? "training" : "validation", request.settings.max_length());
   }
   corpus.save(path);
   log("prepare: {} training, {} validation and {} test pairs, a vocabulary of {}", corpus.train.size(),

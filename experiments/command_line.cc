@@ -65,7 +65,8 @@ std::vector<po::option> parse(const Command& command, const std::vector<std::str
   } catch (const po::unknown_option& error) {
     std::vector<std::string> names(flags.size());
     std::ranges::transform(flags, names.begin(), [](const Flag& flag) { return "--" + flag.name; });
-    throw UsageError("{} has no option {}. {}", command.name, error.get_option_name(), suggest(error.get_option_name(), names));
+    throw UsageError("{} has no option {}. {}", command.name, error.get_option_name(),
+                     suggest(error.get_option_name(), names));
   } catch (const po::error& error) {
     throw UsageError("{}. See `revdarts {} --help`", error.what(), command.name);
   }
@@ -93,7 +94,8 @@ Arguments::Arguments(const Command& command, const std::vector<std::string>& wor
   for (const Flag& flag : flags_of(command)) {
     if (!has(flag.name) || flag.name == "config" || flag.name == "set") continue;
     if (const size_t found = all(flag.name).size(); found != value_count(flag)) {
-      throw UsageError("--{} takes {} once, but was given {} value{}", flag.name, flag.value, found, found == 1 ? "" : "s");
+      throw UsageError("--{} takes {} once, but was given {} value{}", flag.name, flag.value, found,
+                       found == 1 ? "" : "s");
     }
   }
 }
@@ -104,7 +106,8 @@ const std::vector<std::string>& Arguments::all(const std::string& flag) const {
 }
 
 const std::string& Arguments::operand() const {
-  if (!has(kOperand)) throw UsageError("{} needs {}. For example: {}", command_->name, command_->operand, command_->example);
+  if (!has(kOperand))
+    throw UsageError("{} needs {}. For example: {}", command_->name, command_->operand, command_->example);
   return get(kOperand);
 }
 

@@ -13,8 +13,8 @@ namespace revdarts {
 
 struct Flag {
   std::string name;
-  std::string value;  // its placeholder in the help: empty for a switch, two words for two values
-  std::string help;   // empty: that of the first setting
+  std::string value;                  // its placeholder in the help: empty for a switch, two words for two values
+  std::string help;                   // empty: that of the first setting
   std::vector<std::string> settings;  // the paths that it sets, if it stands for settings
 };
 

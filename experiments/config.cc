@@ -28,7 +28,8 @@ void apply_config(Config& config, const std::string& file_or_preset) {
     throw UsageError("--config {} is neither a file nor a preset. {}", file_or_preset,
                      suggest(file_or_preset, {names.begin(), names.end()}));
   }
-  overlay(config, parse_text<Config>(is_file ? read_text(file_or_preset) : presets().at(file_or_preset), file_or_preset));
+  overlay(config,
+          parse_text<Config>(is_file ? read_text(file_or_preset) : presets().at(file_or_preset), file_or_preset));
   config.clear_inputs();
 }
 

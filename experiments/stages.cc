@@ -77,7 +77,8 @@ Stage plan_search(const Config& config, const Corpus& corpus) {
   check_searchable(stage.architecture, config.model(), settings);
   const int64_t batches = split_for_search(corpus, settings, key_of(config)).weights.batches_per_epoch();
   settings.mutable_training()->set_steps(total_steps(settings.training(), batches));
-  stage.spec = unroll(stage.architecture, config.model(), {settings.layers(), settings.layers()}, corpus.vocabulary.size());
+  stage.spec =
+      unroll(stage.architecture, config.model(), {settings.layers(), settings.layers()}, corpus.vocabulary.size());
   return stage;
 }
 
@@ -117,8 +118,10 @@ Stage plan_retraining(const Config& config, const Corpus& corpus, const std::str
   }
   stage.spec = unroll(stage.architecture, chosen.model(), depth, vocabulary);
   if (start && stage.spec.SerializeAsString() != start->card.description.spec().SerializeAsString()) {
-    throw UsageError("{} has another size than the settings ask for. Leave the width, layers, heads and embedding "
-                     "out to fine-tune it", init.value_or("").string());
+    throw UsageError(
+        "{} has another size than the settings ask for. Leave the width, layers, heads and embedding "
+        "out to fine-tune it",
+        init.value_or("").string());
   }
 
   stage.config = resolve(chosen, "retrain", corpus);
@@ -134,7 +137,8 @@ int64_t check_memory(const Stage& stage, const Corpus& corpus) {
   const Model model(stage.spec, kernels::training_path(stage.config.compute()));
   const MemoryEstimate memory = estimate_memory(model, settings, largest_batch(corpus, settings),
                                                 stage.config.has_search() ? kSearchCopies : kRetrainCopies);
-  check_fits(memory, kernels::memory_limit_bytes(model.path()), settings, stage.config.inputs().command() + ".training");
+  check_fits(memory, kernels::memory_limit_bytes(model.path()), settings,
+             stage.config.inputs().command() + ".training");
   return memory.total();
 }
 

@@ -48,9 +48,12 @@ bool is_symbol(char32_t c) { return std::u32string_view(U"!\"#$%&()*+/:;<=>?@[\\
 // The rules of mteval-v13a: symbols stand alone, as do points and commas outside numbers and a dash after a digit.
 Words split_punctuation(Text line) {
   line = set_apart(line, is_symbol);
-  line = rewrite_pairs(line, [](char32_t a, char32_t b) { return !is_digit(a) && is_stop(b) ? Text{a, U' ', b, U' '} : Text(); });
-  line = rewrite_pairs(line, [](char32_t a, char32_t b) { return is_stop(a) && !is_digit(b) ? Text{U' ', a, U' ', b} : Text(); });
-  line = rewrite_pairs(line, [](char32_t a, char32_t b) { return is_digit(a) && b == U'-' ? Text{a, U' ', b, U' '} : Text(); });
+  line = rewrite_pairs(
+      line, [](char32_t a, char32_t b) { return !is_digit(a) && is_stop(b) ? Text{a, U' ', b, U' '} : Text(); });
+  line = rewrite_pairs(
+      line, [](char32_t a, char32_t b) { return is_stop(a) && !is_digit(b) ? Text{U' ', a, U' ', b} : Text(); });
+  line = rewrite_pairs(
+      line, [](char32_t a, char32_t b) { return is_digit(a) && b == U'-' ? Text{a, U' ', b, U' '} : Text(); });
   return split_at_spaces(line);
 }
 
@@ -58,7 +61,8 @@ Words tokenize_13a(Text line) {
   using Replacement = std::pair<std::u32string_view, std::u32string_view>;
   for (const auto& [from, to] :
        {Replacement{U"<skipped>", U""}, {U"&quot;", U"\""}, {U"&amp;", U"&"}, {U"&lt;", U"<"}, {U"&gt;", U">"}}) {
-    for (size_t at = line.find(from); at != Text::npos; at = line.find(from, at + to.size())) line.replace(at, from.size(), to);
+    for (size_t at = line.find(from); at != Text::npos; at = line.find(from, at + to.size()))
+      line.replace(at, from.size(), to);
   }
   return split_punctuation(U' ' + line + U' ');
 }
@@ -66,10 +70,19 @@ Words tokenize_13a(Text line) {
 // What sacreBLEU treats as Chinese. It means the first range to be the ideographs from U+20000 on, but in effect it is
 // general punctuation and symbols; scores match only if we do the same.
 bool is_chinese(char32_t c) {
-  constexpr auto kRanges = std::to_array<std::pair<char32_t, char32_t>>(
-      {{0x2001, 0x2A6D}, {0x2E80, 0x2FDF}, {0x2FF0, 0x303F}, {0x3100, 0x312F}, {0x31A0, 0x31EF}, {0x3200, 0x4DB5},
-       {0x4E00, 0x9FBB}, {0xF900, 0xFA2D}, {0xFA30, 0xFA6A}, {0xFA70, 0xFAD9}, {0xFE10, 0xFE1F}, {0xFE30, 0xFE4F},
-       {0xFF00, 0xFFEF}});
+  constexpr auto kRanges = std::to_array<std::pair<char32_t, char32_t>>({{0x2001, 0x2A6D},
+                                                                         {0x2E80, 0x2FDF},
+                                                                         {0x2FF0, 0x303F},
+                                                                         {0x3100, 0x312F},
+                                                                         {0x31A0, 0x31EF},
+                                                                         {0x3200, 0x4DB5},
+                                                                         {0x4E00, 0x9FBB},
+                                                                         {0xF900, 0xFA2D},
+                                                                         {0xFA30, 0xFA6A},
+                                                                         {0xFA70, 0xFAD9},
+                                                                         {0xFE10, 0xFE1F},
+                                                                         {0xFE30, 0xFE4F},
+                                                                         {0xFF00, 0xFFEF}});
   return std::ranges::any_of(kRanges, [c](const auto& range) { return c >= range.first && c <= range.second; });
 }
 

@@ -86,7 +86,9 @@ Scores score(const std::vector<std::string>& hypotheses, const std::vector<std::
   const ScoreTokenizer words = score_tokenizer(settings.tokenize());
   const ScoreTokenizer characters = score_tokenizer("char");
   const ScoreTokenizer spaced = score_tokenizer("none");
-  const auto read = [&](const std::string& line) { return to_code_points(settings.lowercase() ? lowercase(line) : line); };
+  const auto read = [&](const std::string& line) {
+    return to_code_points(settings.lowercase() ? lowercase(line) : line);
+  };
 
   std::array<Overlap, kBleuOrders> word_orders;
   std::array<Overlap, kChrfOrders> character_orders;

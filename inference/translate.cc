@@ -16,7 +16,8 @@ constexpr int64_t kSpareTokens = 10;
 
 }  // namespace
 
-std::vector<std::string> translate(const StoredModel& stored, const Sentences& sources, const DecodingSettings& settings) {
+std::vector<std::string> translate(const StoredModel& stored, const Sentences& sources,
+                                   const DecodingSettings& settings) {
   const auto length = [&](int64_t index) { return sources.length(index); };
   const auto max_length = [&](int64_t index) {
     return std::lround(stored.card.description.length_ratio() * static_cast<double>(length(index))) + kSpareTokens;
@@ -35,7 +36,8 @@ std::vector<std::string> translate(const StoredModel& stored, const Sentences& s
     std::ranges::transform(batch, max_lengths.begin(), max_length);
     const SourceBatch source = make_source_batch(sources, batch, stored.model->path().device);
     const std::vector<Tokens> results = beam_search(*stored.model, source, max_lengths, settings);
-    for (size_t i = 0; i < batch.size(); ++i) lines[batch[i]] = stored.card.vocabulary.decode(Side::kTarget, results[i]);
+    for (size_t i = 0; i < batch.size(); ++i)
+      lines[batch[i]] = stored.card.vocabulary.decode(Side::kTarget, results[i]);
     progress.update(done += std::ssize(batch), fmt::format("beam {}", settings.beam()));
   }
   return lines;
@@ -51,7 +53,8 @@ std::vector<std::string> translate(const StoredModel& stored, const std::vector<
 double length_ratio(const Pairs& pairs) {
   std::vector<double> ratios(pairs.size());
   for (int64_t i = 0; i < pairs.size(); ++i) {
-    ratios[i] = static_cast<double>(pairs.target.length(i) - kSpareTokens) / static_cast<double>(pairs.source.length(i));
+    ratios[i] =
+        static_cast<double>(pairs.target.length(i) - kSpareTokens) / static_cast<double>(pairs.source.length(i));
   }
   // One pair in a thousand may be misaligned.
   const auto quantile = ratios.end() - 1 - (std::ssize(ratios) / 1000);

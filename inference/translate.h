@@ -9,7 +9,8 @@
 namespace revdarts {
 
 // One line for each source, in their order, and a blank one for a blank one.
-std::vector<std::string> translate(const StoredModel& stored, const Sentences& sources, const DecodingSettings& settings);
+std::vector<std::string> translate(const StoredModel& stored, const Sentences& sources,
+                                   const DecodingSettings& settings);
 std::vector<std::string> translate(const StoredModel& stored, const std::vector<std::string>& lines,
                                    const DecodingSettings& settings);
 

@@ -1,5 +1,6 @@
 #include "kernels/allocator.h"
 
+#include <ATen/EmptyTensor.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/alignment.h>
 #include <mimalloc.h>
@@ -23,6 +24,11 @@ class ReusingAllocator final : public c10::Allocator {
 };
 
 }  // namespace
+
+Tensor lasting_bytes(int64_t count) {
+  return at::detail::empty_generic({count}, c10::GetDefaultCPUAllocator(), c10::DispatchKeySet(c10::DispatchKey::CPU),
+                                   at::kByte, std::nullopt);
+}
 
 void reuse_tensor_memory() {
   static ReusingAllocator allocator;

@@ -22,7 +22,8 @@ struct LossSums {
   }
 };
 
-// `logits` is [positions, vocabulary] and may be overwritten. If `gradient` is defined it gets that of the smoothed sum.
+// `logits` is [positions, vocabulary] and may be overwritten. If `gradient` is defined it gets that of the smoothed
+// sum.
 LossSums cross_entropy(const Path& path, const Tensor& logits, const Tensor& targets, const CrossEntropy& how,
                        const Tensor& gradient);
 

@@ -21,7 +21,8 @@ at::Device parse_device(const std::string& name) {
     throw UsageError("the device must be cpu, cuda or cuda:N, not \"{}\"", name);
   }
   if (!at::hasCUDA()) {
-    throw Error("--device {} needs a GPU and a build against a CUDA LibTorch (docs/building.md). Use --device cpu", name);
+    throw Error("--device {} needs a GPU and a build against a CUDA LibTorch (docs/building.md). Use --device cpu",
+                name);
   }
   const at::Device device(name);
   if (const int count = static_cast<int>(at::getNumGPUs()); device.index() >= count) {

@@ -2,10 +2,19 @@
 
 #include <ATen/TensorOperators.h>
 
+#include "kernels/allocator.h"
+
 namespace revdarts::kernels {
 
-PackedMatrix::PackedMatrix(const Path& path, const Tensor& matrix)
-    : tuned_(path.tuned), data_(path.tuned ? tuned::pack(matrix, path.type) : matrix.to(path.type)) {}
+void PackedMatrix::pack(const Path& path, const Tensor& matrix) {
+  tuned_ = path.tuned;
+  if (!tuned_) {
+    data_ = matrix.to(path.type);
+    return;
+  }
+  if (empty()) data_ = lasting_bytes(bytes(path, matrix.size(0), matrix.size(1)));
+  tuned::pack(matrix, path.type, data_);
+}
 
 int64_t PackedMatrix::bytes(const Path& path, int64_t in, int64_t out) {
   if (path.tuned) return tuned::packed_bytes(in, out, path.type);

@@ -9,9 +9,9 @@ namespace revdarts::kernels {
 // The right-hand side of many matrix products, converted once to the type and layout that they read fastest.
 class PackedMatrix {
  public:
-  PackedMatrix() = default;
-  // `matrix` is [in, out], or the transposed view of an [out, in].
-  PackedMatrix(const Path& path, const Tensor& matrix);
+  // `matrix` is [in, out], or the transposed view of an [out, in]. Packing again, at the same shape, reuses the memory.
+  void pack(const Path& path, const Tensor& matrix);
+  bool empty() const { return !data_.defined(); }
 
   static int64_t bytes(const Path& path, int64_t in, int64_t out);
 
@@ -29,7 +29,7 @@ void add_outer_products(const Path& path, const Tensor& sum, const Tensor& left,
 
 namespace tuned {
 int64_t packed_bytes(int64_t in, int64_t out, at::ScalarType type);
-Tensor pack(const Tensor& matrix, at::ScalarType type);
+void pack(const Tensor& matrix, at::ScalarType type, const Tensor& packed);
 void multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& y, Write write);
 void add_outer_products(const Tensor& sum, const Tensor& left, const Tensor& right);
 }  // namespace tuned

@@ -11,7 +11,8 @@ constexpr int kRetrainCopies = 6;
 
 BatchSequence retraining_batches(const Corpus& corpus, const TrainingSettings& settings, RandomKey key);
 
-// Trains a genotype's weights. It leaves best.h5 and averaged.h5, and as model.h5 the one with the lower validation loss.
+// Trains a genotype's weights. It leaves best.h5 and averaged.h5, and as model.h5 the one with the lower validation
+// loss.
 Outcome retrain(const Run& run, const RetrainSettings& settings, const StopRequest& stop);
 
 }  // namespace revdarts

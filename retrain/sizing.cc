@@ -21,8 +21,10 @@ int width_for(int64_t parameters, const Architecture& genotype, ModelSettings se
     return count_parameters(unroll(genotype, settings, depth, vocabulary_size));
   };
   if (count(1) > parameters) {
-    throw UsageError("{} parameters were asked for, but the narrowest model has {}, of which the embedding table is {}. "
-                     "Ask for more, or lower model.embedding", parameters, count(1), vocabulary_size * settings.embedding());
+    throw UsageError(
+        "{} parameters were asked for, but the narrowest model has {}, of which the embedding table is {}. "
+        "Ask for more, or lower model.embedding",
+        parameters, count(1), vocabulary_size * settings.embedding());
   }
   const auto widths = std::views::iota(1, std::max(2, kWidest / multiple));
   const int below = *std::ranges::prev(std::ranges::upper_bound(widths, parameters, {}, count));

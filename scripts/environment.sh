@@ -45,6 +45,8 @@ ensure_environment() {
   manager=$(package_manager) || return 1
   echo "Creating $prefix" >&2
   rm -rf "$prefix"
-  "$manager" env create --yes --quiet --prefix "$prefix" --file "$file" >&2
+  "$manager" env create --yes --prefix "$prefix" --file "$file" >&2
+  # micromamba can fail to solve and still exit with 0.
+  [[ -d $prefix/conda-meta ]] || return 1
   cp "$file" "$prefix/created-from.yml"
 }

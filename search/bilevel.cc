@@ -14,7 +14,8 @@ BilevelOptimizer::BilevelOptimizer(Model& model, const SearchSettings& settings,
 
 StepReport BilevelOptimizer::step(int64_t step, const Batch& weight_batch, const Batch& alpha_batch) {
   const RandomKey key = key_.fold(step);
-  const StepReport report = weights_.update(weight_batch, learning_rate(settings_.training(), step), key.fold("weights"));
+  const StepReport report =
+      weights_.update(weight_batch, learning_rate(settings_.training(), step), key.fold("weights"));
   if (alpha_learns(step)) alpha_.update(alpha_batch, settings_.alpha_rate(), key.fold("alpha"));
   return report;
 }

@@ -17,7 +17,9 @@ constexpr const char* kLeaders = "training/leaders";
 class Search final : public Trainee {
  public:
   Search(const Run& run, const SearchSettings& settings)
-      : run_(&run), batches_(split_for_search(*run.corpus, settings, run.key)), optimizer_(*run.model, settings, run.key.fold("dropout")) {
+      : run_(&run),
+        batches_(split_for_search(*run.corpus, settings, run.key)),
+        optimizer_(*run.model, settings, run.key.fold("dropout")) {
     update_leaders(leaders_, now(), 0);
   }
 
@@ -60,8 +62,10 @@ class Search final : public Trainee {
 void check_searchable(const Architecture& space, const ModelSettings& model, const SearchSettings& settings) {
   const int block = std::max(space.encoder().layer_size(), space.decoder().layer_size());
   if (settings.layers() < block) {
-    throw UsageError("a supernet of {0} layers cannot hold the space's block of {1}. Use --layers {1} or more, or "
-                     "--set space.block_layers={0}", settings.layers(), block);
+    throw UsageError(
+        "a supernet of {0} layers cannot hold the space's block of {1}. Use --layers {1} or more, or "
+        "--set space.block_layers={0}",
+        settings.layers(), block);
   }
   if (std::ranges::none_of(places_in(space), [&](NodePlace place) { return node_at(space, place).op_size() > 1; })) {
     throw UsageError("the space has one candidate in every node, so there is nothing to search. Retrain it instead");
@@ -75,7 +79,8 @@ SearchBatches split_for_search(const Corpus& corpus, const SearchSettings& setti
   if (pairs < 2) throw Error("a search needs at least 2 training pairs, one for the weights and one for alpha");
   shuffle(order, key.fold("split"));
   const auto border =
-      order.begin() + std::clamp<int64_t>(std::llround(settings.weight_share() * static_cast<double>(pairs)), 1, pairs - 1);
+      order.begin() +
+      std::clamp<int64_t>(std::llround(settings.weight_share() * static_cast<double>(pairs)), 1, pairs - 1);
   const int64_t tokens = settings.training().batch_tokens();
   return {{corpus.train, {order.begin(), border}, tokens, key.fold("weight batches")},
           {corpus.train, {border, order.end()}, tokens, key.fold("alpha batches")}};

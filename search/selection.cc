@@ -10,7 +10,8 @@ namespace {
 
 Standing standing_at(const Architecture& space, const Model& supernet, NodePlace place) {
   const auto& candidates = node_at(space, place).op();
-  Standing standing{place.name(), {candidates.begin(), candidates.end()}, supernet.mixtures().at(place.name()).weights()};
+  Standing standing{
+      place.name(), {candidates.begin(), candidates.end()}, supernet.mixtures().at(place.name()).weights()};
   standing.leader = static_cast<int>(std::ranges::max_element(standing.weights) - standing.weights.begin());
   std::vector<double> ranked = standing.weights;
   std::ranges::sort(ranked, std::greater());

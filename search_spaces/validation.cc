@@ -95,7 +95,8 @@ struct Validator {
   void check(const Cursor& root) const {
     if (const int latest = Architecture().version(); architecture->version() > latest) {
       root.into(*architecture, "version")
-          .fail("format version {}, but this revdarts reads up to {}. Upgrade revdarts", architecture->version(), latest);
+          .fail("format version {}, but this revdarts reads up to {}. Upgrade revdarts", architecture->version(),
+                latest);
     }
     check_block(/*decoder=*/false, root);
     check_block(/*decoder=*/true, root);

@@ -51,7 +51,8 @@ Traced Embedding::project_down(const Tensor& hidden) const {
 Tensor Embedding::sinusoids(int64_t first_time, int64_t count) const {
   if (!sinusoids_.defined() || sinusoids_.size(0) < first_time + count) {
     const int64_t width = table_.in();
-    const Tensor rates = (at::arange(0, width, 2, at::kDouble) * (-std::log(10000.0) / static_cast<double>(width))).exp();
+    const Tensor rates =
+        (at::arange(0, width, 2, at::kDouble) * (-std::log(10000.0) / static_cast<double>(width))).exp();
     const Tensor angles = at::arange(2 * (first_time + count), at::kDouble).outer(rates);
     sinusoids_ = at::stack({angles.sin(), angles.cos()}, -1).flatten(1).narrow(1, 0, width).to(path_.full());
   }

@@ -32,7 +32,8 @@ Tensor Linear::operator()(const Tensor& x) const {
   return at::linear(x, weight->leaf.to(x.scalar_type()), bias != nullptr ? bias->leaf.to(x.scalar_type()) : Tensor());
 }
 
-PackedLinear::PackedLinear(const Scope& scope, std::vector<Part> parts) : path_(scope.path()), parts_(std::move(parts)) {
+PackedLinear::PackedLinear(const Scope& scope, std::vector<Part> parts)
+    : path_(scope.path()), parts_(std::move(parts)) {
   for (const Part& part : parts_) {
     in_ = std::max(in_, part.input_offset + part.linear.in());
     out_ = std::max(out_, part.output_offset + part.linear.out());
@@ -51,7 +52,7 @@ void PackedLinear::set_scales(const std::vector<double>& scales) const {
 void PackedLinear::refresh(bool for_backward) const {
   // All weights are views of one tensor, and share its count of changes.
   const int64_t version = linear().weight->value._version();
-  if (version == packed_.version && (packed_.backward || !for_backward)) return;
+  if (version == packed_.version && !(for_backward && packed_.backward.empty())) return;
 
   Tensor matrix = linear().weight->value;
   packed_.bias = linear().bias != nullptr ? linear().bias->value : Tensor();
@@ -61,11 +62,12 @@ void PackedLinear::refresh(bool for_backward) const {
     for (size_t i = 0; i < parts_.size(); ++i) {
       const Part& part = parts_[i];
       kernels::write_scaled(path_, block_of(part, matrix), part.linear.weight->value, packed_.scales[i], Write::kAdd);
-      kernels::write_scaled(path_, rows_of(part, packed_.bias), part.linear.bias->value, packed_.scales[i], Write::kAdd);
+      kernels::write_scaled(path_, rows_of(part, packed_.bias), part.linear.bias->value, packed_.scales[i],
+                            Write::kAdd);
     }
   }
-  packed_.forward = {path_, matrix.t()};
-  if (for_backward || packed_.backward) packed_.backward.emplace(path_, matrix);
+  packed_.forward.pack(path_, matrix.t());
+  if (for_backward || !packed_.backward.empty()) packed_.backward.pack(path_, matrix);
   packed_.version = version;
 }
 
@@ -82,7 +84,7 @@ Tensor PackedLinear::forward(const Tensor& x, const at::TensorOptions& result) c
 
 void PackedLinear::backward(const Tensor& x, const Tensor& dy, const Tensor& dx, Write write) const {
   refresh(/*for_backward=*/true);
-  packed_.backward.value().multiply(dy, {}, dx, write);
+  packed_.backward.multiply(dy, {}, dx, write);
   if (linear().weight->trainable()) add_parameter_gradients(x, dy);
 }
 
@@ -98,7 +100,8 @@ void PackedLinear::add_parameter_gradients(const Tensor& x, const Tensor& dy) co
   kernels::add_channel_sums(path_, bias, dy);
   for (size_t i = 0; i < parts_.size(); ++i) {
     const Part& part = parts_[i];
-    kernels::write_scaled(path_, part.linear.weight->gradient(), block_of(part, matrix), packed_.scales[i], Write::kAdd);
+    kernels::write_scaled(path_, part.linear.weight->gradient(), block_of(part, matrix), packed_.scales[i],
+                          Write::kAdd);
     kernels::write_scaled(path_, part.linear.bias->gradient(), rows_of(part, bias), packed_.scales[i], Write::kAdd);
   }
 }

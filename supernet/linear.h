@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "kernels/product.h"
@@ -58,7 +57,7 @@ class PackedLinear {
     std::vector<double> scales;
     Tensor bias;
     kernels::PackedMatrix forward;
-    std::optional<kernels::PackedMatrix> backward;
+    kernels::PackedMatrix backward;  // empty until a backward pass needs it
   };
 
   bool is_one_linear() const { return parts_.size() == 1 && packed_.scales.front() == 1; }

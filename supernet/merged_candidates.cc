@@ -105,7 +105,8 @@ Tensor MergedCandidates::mix(const Tape& tape) const {
   Write write = output_ ? Write::kAdd : Write::kReplace;
   for (const Slot& slot : slots_) {
     if (slot.parts().output) continue;
-    kernels::write_scaled(path_, y, slot.core.of(tape.cores), tape.weights[slot.candidate], std::exchange(write, Write::kAdd));
+    kernels::write_scaled(path_, y, slot.core.of(tape.cores), tape.weights[slot.candidate],
+                          std::exchange(write, Write::kAdd));
   }
   return y;
 }
@@ -140,7 +141,8 @@ Tensor MergedCandidates::backward(const Tape& tape, const Tensor& dy) const {
 
 // dL/d(log p_o) = p_o <dy, o(x)>. For a core of its own that is <dcore, core>, as dcore has p_o in it, plus the bias's
 // term. Blended kernels share one dcore, so theirs is p_o <dL/dW_blend, W_o>: the one weight gradient that alpha needs.
-std::vector<double> MergedCandidates::log_weight_gradients(const Tape& tape, const Tensor& dy, const Tensor& dcores) const {
+std::vector<double> MergedCandidates::log_weight_gradients(const Tape& tape, const Tensor& dy,
+                                                           const Tensor& dcores) const {
   const Tensor dbias = at::zeros({width_}, path_.full());
   kernels::add_channel_sums(path_, dbias, dy);
   std::map<const Slot*, Tensor> dblends;

@@ -17,7 +17,8 @@ Node::Node(const ModelSpec::Node& spec, Architecture::Norm norm, const Site& sit
     own.scope = site.scope / name;
     candidates_.push_back(make_operation(name, own));
   }
-  if (std::ranges::all_of(candidates_, [](const auto& candidate) { return candidate->parts().core_width == 0; })) return;
+  if (std::ranges::all_of(candidates_, [](const auto& candidate) { return candidate->parts().core_width == 0; }))
+    return;
   if (norm == Architecture::PRE) {
     pre_norm_.emplace(site.scope / "norm", width_);
     if (path_.tuned) merged_.emplace(site.scope, candidates_, mixture_, width_);

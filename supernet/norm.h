@@ -11,12 +11,16 @@ namespace revdarts {
 class Norm {
  public:
   Norm(const Scope& scope, int64_t width)
-      : path_(scope.path()), gain_(scope.declare("gain", {width}, {.centre = 1})), bias_(scope.declare("bias", {width}, {})) {}
+      : path_(scope.path()),
+        gain_(scope.declare("gain", {width}, {.centre = 1})),
+        bias_(scope.declare("bias", {width}, {})) {}
 
   // Plain and differentiable.
   Tensor operator()(const Tensor& x) const { return kernels::plain::norm(x, gain_->leaf, bias_->leaf); }
 
-  Tensor forward(const kernels::Pool& pool) const { return kernels::pooled_norm(path_, pool, gain_->value, bias_->value); }
+  Tensor forward(const kernels::Pool& pool) const {
+    return kernels::pooled_norm(path_, pool, gain_->value, bias_->value);
+  }
 
   void backward(const kernels::Pool& pool, const Tensor& dy, const std::vector<Tensor>& split_sums) const {
     kernels::pooled_norm_backward(path_, pool, gain_->value, dy, {split_sums, gain_->gradient(), bias_->gradient()});

@@ -15,7 +15,8 @@ int splits_of(const Architecture& architecture, bool decoder) {
   return architecture.backbone() == Architecture::REVERSIBLE ? block_of(architecture, decoder).layer(0).node_size() : 1;
 }
 
-ModelSpec::Stack unroll_stack(const Architecture& architecture, const ModelSettings& settings, bool decoder, int layers) {
+ModelSpec::Stack unroll_stack(const Architecture& architecture, const ModelSettings& settings, bool decoder,
+                              int layers) {
   const Architecture::Block& block = block_of(architecture, decoder);
   ModelSpec::Stack stack;
   stack.set_splits(splits_of(architecture, decoder));
@@ -60,7 +61,8 @@ void check_size(const Architecture& architecture, const ModelSettings& settings,
   }
 }
 
-ModelSpec unroll(const Architecture& architecture, const ModelSettings& settings, Depth depth, int64_t vocabulary_size) {
+ModelSpec unroll(const Architecture& architecture, const ModelSettings& settings, Depth depth,
+                 int64_t vocabulary_size) {
   check_size(architecture, settings, depth);
   ModelSpec spec;
   spec.set_vocabulary_size(static_cast<int32_t>(vocabulary_size));

@@ -29,7 +29,8 @@ Traced Stack::forward(const Tensor& input, const Context& context, const Pass& p
   coupling.backprop = pass.backprop;
   coupling.on_grid = pass.on_grid && coupling.splits > 1;
   const auto branch = [this, context, dropout = pass.dropout, caches](int64_t node, const kernels::Pool& others) {
-    return nodes_[node].run(others, context, dropout.fold(node), caches != nullptr ? (*caches)[node] : std::span<Cache>());
+    return nodes_[node].run(others, context, dropout.fold(node),
+                            caches != nullptr ? (*caches)[node] : std::span<Cache>());
   };
   const Traced stream = reversible::run_stack(path_, coupling, branch, input);
   return {norm_.forward({{stream.value}}), [this, stream](const Tensor& gradient) {

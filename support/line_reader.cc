@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <string_view>
@@ -21,23 +22,32 @@ LineReader::LineReader(const std::filesystem::path& path) : LineReader(gzopen(pa
 
 LineReader LineReader::standard_input() { return {gzdopen(dup(STDIN_FILENO), "rb"), "standard input"}; }
 
-void LineReader::check_stream() const {
+bool LineReader::refill() {
+  constexpr unsigned kBlockBytes = 65536;
+  buffer_.resize(kBlockBytes);
+  const int count = gzread(file_.get(), buffer_.data(), kBlockBytes);
+  // A cut-off archive still yields data, and the next read forgets the error.
   int status = Z_OK;
   gzerror(file_.get(), &status);
   if (status == Z_ERRNO) throw Error("cannot read {}: {}", name_, std::strerror(errno));
-  if (status != Z_OK) throw Error("{}: the gzip data is cut off or damaged after line {}", name_, lines_read_);
+  if (status != Z_OK) throw Error("{}: the gzip data is cut off or damaged", name_);
+  buffer_.resize(count);
+  position_ = 0;
+  return count > 0;
 }
 
 std::optional<std::string> LineReader::next() {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   std::string line;
-  int byte = 0;
-  while ((byte = gzgetc(file_.get())) >= 0 && byte != '\n') line.push_back(static_cast<char>(byte));
-  if (lines_read_ == 0 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-  if (byte < 0) {
-    check_stream();
-    if (line.empty()) return std::nullopt;
+  bool ended = false;
+  while (!ended && (position_ < buffer_.size() || refill())) {
+    const size_t end = std::min(buffer_.find('\n', position_), buffer_.size());
+    line.append(buffer_, position_, end - position_);
+    ended = end < buffer_.size();
+    position_ = end + 1;
   }
+  if (lines_read_ == 0 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+  if (!ended && line.empty()) return std::nullopt;
   ++lines_read_;
   if (line.ends_with('\r')) line.pop_back();
   // UTF-16 without a byte-order mark is valid UTF-8, but for its zero bytes.

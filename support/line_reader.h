@@ -23,10 +23,12 @@ class LineReader {
 
  private:
   LineReader(gzFile_s* file, std::string name);
-  void check_stream() const;
+  bool refill();
 
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   std::string name_;
+  std::string buffer_;
+  size_t position_ = 0;
   int64_t lines_read_ = 0;
 };
 

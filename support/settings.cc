@@ -94,6 +94,9 @@ void set_item(Message& owner, const Field& field, std::string_view path, std::st
   const std::unique_ptr<Message> parsed(owner.New());
   try {
     parse_text(fmt::format("{}: {}", std::string(field.name()), item), path, *parsed);
+    std::vector<const Field*> given;
+    reflection->ListFields(*parsed, &given);
+    if (given.size() > 1) throw UsageError("{} takes one value, not \"{}\"", path, item);
   } catch (const UsageError&) {
     if (field.message_type() != nullptr) throw;
     const auto type = field.cpp_type();

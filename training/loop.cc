@@ -134,8 +134,9 @@ Outcome train(const Run& run, Trainee& trainee, const StopRequest& stop) {
   try {
     return loop.run(stop);
   } catch (const reversible::Divergence& divergence) {
-    throw Error("{0} diverged after step {1}: {2}. The last checkpoint is unharmed. Lower {0}.training.rate, with a new --out",
-                run.label, loop.done(), divergence.what());
+    throw Error(
+        "{0} diverged after step {1}: {2}. The last checkpoint is unharmed. Lower {0}.training.rate, with a new --out",
+        run.label, loop.done(), divergence.what());
   }
 }
 

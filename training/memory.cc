@@ -19,10 +19,11 @@ MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& setti
           .activations = (slice * model.activation_bytes(backprop_of(settings))) + logits};
 }
 
-void check_fits(const MemoryEstimate& estimate, int64_t limit, const TrainingSettings& settings, std::string_view section) {
+void check_fits(const MemoryEstimate& estimate, int64_t limit, const TrainingSettings& settings,
+                std::string_view section) {
   if (estimate.total() <= limit) return;
-  const std::string problem =
-      fmt::format("this run needs about {} MiB of memory, and {} MiB is available", estimate.total() / kMebibyte, limit / kMebibyte);
+  const std::string problem = fmt::format("this run needs about {} MiB of memory, and {} MiB is available",
+                                          estimate.total() / kMebibyte, limit / kMebibyte);
   const int64_t fixed = estimate.total() - estimate.activations;
   if (fixed >= limit) {
     throw Error("{}. The weights and optimiser alone take {} MiB: lower --width, --layers or model.embedding", problem,

@@ -22,6 +22,7 @@ struct MemoryEstimate {
 MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& settings, int64_t tokens, int copies);
 
 // Throws, naming the setting to change, if the estimate exceeds `limit`. `section` is where `settings` are in a config.
-void check_fits(const MemoryEstimate& estimate, int64_t limit, const TrainingSettings& settings, std::string_view section);
+void check_fits(const MemoryEstimate& estimate, int64_t limit, const TrainingSettings& settings,
+                std::string_view section);
 
 }  // namespace revdarts

@@ -10,7 +10,8 @@
 
 namespace revdarts {
 
-MetricsFile::MetricsFile(std::filesystem::path path, int64_t bytes) : path_(std::move(path)), stream_(path_, std::ios::app) {
+MetricsFile::MetricsFile(std::filesystem::path path, int64_t bytes)
+    : path_(std::move(path)), stream_(path_, std::ios::app) {
   if (!stream_) throw Error("cannot write {}: {}", path_.string(), std::strerror(errno));
   if (std::cmp_greater(std::filesystem::file_size(path_), bytes)) std::filesystem::resize_file(path_, bytes);
 }

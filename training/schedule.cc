@@ -17,7 +17,8 @@ int64_t validation_interval(const TrainingSettings& settings, int64_t batches_pe
 double learning_rate(const TrainingSettings& settings, int64_t step) {
   const auto total = static_cast<double>(settings.steps());
   const auto number = static_cast<double>(step + 1);
-  const double warmup = std::max(1.0, std::round(settings.warmup() < 1 ? settings.warmup() * total : settings.warmup()));
+  const double warmup =
+      std::max(1.0, std::round(settings.warmup() < 1 ? settings.warmup() * total : settings.warmup()));
   if (number <= warmup) return settings.rate() * number / warmup;
   if (settings.decay() == TrainingSettings::INVERSE_SQRT) return settings.rate() * std::sqrt(warmup / number);
   return settings.rate() * (total + 1 - number) / (total + 1 - warmup);

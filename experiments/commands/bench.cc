@@ -23,7 +23,8 @@ Config bench_config(const Arguments& arguments) {
   overlay(base, parse_text<Config>("compute { threads: 2 } model { heads: 8 } "
                                    "search { layers: 4 weights_only: 0 training { steps: 5 rate: 5e-4 } }",
                                    "bench search"));
-  if (arguments.has("pool")) set_path(base, "space.pooling", arguments.get("pool") == "avg" ? "mean" : arguments.get("pool"));
+  if (arguments.has("pool"))
+    set_path(base, "space.pooling", arguments.get("pool") == "avg" ? "mean" : arguments.get("pool"));
   return arguments.config(base);
 }
 
@@ -63,7 +64,9 @@ double median_step_seconds(Model& model, SearchSettings settings, const BatchSha
   std::vector<double> seconds;
   for (int64_t step = 0; step < steps; ++step) {
     const Stopwatch clock;
-    const auto batch = [&](const char* use) { return random_batch(shape, key.fold(use).fold(step), model.path().device); };
+    const auto batch = [&](const char* use) {
+      return random_batch(shape, key.fold(use).fold(step), model.path().device);
+    };
     optimizer.step(step, batch("weights"), batch("alpha"));
     if (step > 0) seconds.push_back(clock.seconds());
   }
@@ -76,14 +79,17 @@ void run_bench(const Arguments& arguments) {
   }
   const Config config = bench_config(arguments);
   const SearchSettings& search = config.search();
-  const auto count = [&](const char* flag, int64_t usual) { return arguments.has(flag) ? parse_count(arguments.get(flag)) : usual; };
+  const auto count = [&](const char* flag, int64_t usual) {
+    return arguments.has(flag) ? parse_count(arguments.get(flag)) : usual;
+  };
   const BatchShape shape{count("vocabulary", 8000), count("sentences", 64), count("length", 32)};
   if (shape.vocabulary <= kFirstTextToken) throw UsageError("--vocabulary must be above {}", kFirstTextToken);
   if (!search.training().has_steps()) throw UsageError("a benchmark has no epochs. Give --steps");
 
   Model model(unroll(space_of(config), config.model(), {search.layers(), search.layers()}, shape.vocabulary),
               kernels::training_path(config.compute()));
-  const MemoryEstimate memory = estimate_memory(model, search.training(), shape.sentences * shape.length, kSearchCopies);
+  const MemoryEstimate memory =
+      estimate_memory(model, search.training(), shape.sentences * shape.length, kSearchCopies);
   check_fits(memory, kernels::memory_limit_bytes(model.path()), search.training(), "search.training");
   const RandomKey key(config.seed());
   model.allocate();

@@ -9,7 +9,8 @@ namespace revdarts {
 namespace {
 
 std::string overview(const std::vector<Command>& commands) {
-  std::string text = "usage: revdarts COMMAND [options]\n\nFinds, trains and runs a network for your parallel text.\n\n";
+  std::string text =
+      "usage: revdarts COMMAND [options]\n\nFinds, trains and runs a network for your parallel text.\n\n";
   for (const Command& command : commands) text += fmt::format("  {:<10} {}\n", command.name, command.summary);
   return text + "\n`revdarts COMMAND --help` shows a command's options.";
 }

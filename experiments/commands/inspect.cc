@@ -76,14 +76,16 @@ Json describe_model(const Hdf5Reader& file) {
                 {"decoder_nodes", spec.decoder().node_size()},
                 {"checksum", model_checksum(*model)}});
   add_wiring(facts, architecture);
-  facts["nodes"] = searches ? searched_nodes(standings(architecture, *model), read_leaders(file)) : fixed_nodes(architecture);
+  facts["nodes"] =
+      searches ? searched_nodes(standings(architecture, *model), read_leaders(file)) : fixed_nodes(architecture);
   return facts;
 }
 
 Json describe(const std::filesystem::path& path) {
   const std::filesystem::path file = find_model(path);
   if (file.extension() != ".h5" && !is_hdf5(file)) return describe_genotype(load_genotype(file, operation_catalogue()));
-  return Hdf5Reader(file).is(kCorpusFormat) ? describe_corpus(Corpus::load(file)) : describe_model({file, kModelFormat});
+  return Hdf5Reader(file).is(kCorpusFormat) ? describe_corpus(Corpus::load(file))
+                                            : describe_model({file, kModelFormat});
 }
 
 std::string plain(const Json& value) {

@@ -21,7 +21,8 @@ std::vector<Flag> corpus_flags() {
 
 CorpusRequest corpus_request(const Arguments& arguments, const Config& config) {
   const auto text = [&](const char* flag) { return ParallelText{arguments.all(flag)[0], arguments.all(flag)[1]}; };
-  CorpusRequest request{.train = text("train"), .settings = config.data(), .threads = kernels::use_threads(config.compute())};
+  CorpusRequest request{
+      .train = text("train"), .settings = config.data(), .threads = kernels::use_threads(config.compute())};
   if (arguments.has("valid")) request.valid = text("valid");
   if (arguments.has("test")) request.test = text("test");
   if (const auto model = arguments.optional_path("vocabulary-from")) {

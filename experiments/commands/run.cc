@@ -33,12 +33,14 @@ void set_aside_if_stale(const fs::path& folder, const Stage& retraining) {
   const std::string trained = parse_text<Config>(read_text(record), record.string()).inputs().genotype();
   if (trained == retraining.config.inputs().genotype()) return;
   fs::path kept;
-  for (int number = 1; kept.empty() || fs::exists(kept); ++number) kept = fmt::format("{}-earlier-{}", folder.string(), number);
+  for (int number = 1; kept.empty() || fs::exists(kept); ++number)
+    kept = fmt::format("{}-earlier-{}", folder.string(), number);
   fs::rename(folder, kept);
   log("run: the genotype has changed; the earlier retraining is now in {}", kept.string());
 }
 
-// Both steps compare before they write, so that a run killed between two stages catches up and a finished one is untouched.
+// Both steps compare before they write, so that a run killed between two stages catches up and a finished one is
+// untouched.
 void publish_genotype(const fs::path& search, const fs::path& file) {
   const std::string text = genotype_text(export_genotype(search));
   const fs::path exported = search / "genotype.txtpb";
@@ -88,11 +90,12 @@ void run_all(const Arguments& arguments) {
 
 Command run_command() {
   std::vector<Flag> flags = corpus_flags();
-  flags.insert(flags.end(), {{"out", "RUN", "The run's folder; the same command again resumes it"},
-                             {"width", "N", "", {"model.width"}},
-                             {"layers", "N", "In each stack of the retrained model", {"retrain.layers"}},
-                             {"parameters", "COUNT", "Retrain at the width that comes nearest to this size, such as 10M"},
-                             {"beam", "N", "", {"decoding.beam"}}});
+  flags.insert(flags.end(),
+               {{"out", "RUN", "The run's folder; the same command again resumes it"},
+                {"width", "N", "", {"model.width"}},
+                {"layers", "N", "In each stack of the retrained model", {"retrain.layers"}},
+                {"parameters", "COUNT", "Retrain at the width that comes nearest to this size, such as 10M"},
+                {"beam", "N", "", {"decoding.beam"}}});
   std::ranges::copy(scoring_flags(), std::back_inserter(flags));
   return {.name = "run",
           .summary = "Prepare, search, export, retrain and evaluate in one go",

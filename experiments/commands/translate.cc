@@ -17,7 +17,8 @@ void run_translate(const Arguments& arguments) {
   LineReader input = LineReader::standard_input();
   std::vector<std::string> lines;
   const auto flush = [&] {
-    for (const std::string& line : translate(stored, std::exchange(lines, {}), config.decoding())) std::cout << line << '\n';
+    for (const std::string& line : translate(stored, std::exchange(lines, {}), config.decoding()))
+      std::cout << line << '\n';
     std::cout.flush();
   };
   while (auto line = input.next()) {
@@ -33,8 +34,8 @@ StoredModel load_for_inference(const std::filesystem::path& path, const Config& 
   const Hdf5Reader file(find_model(path), kModelFormat);
   StoredModel stored = StoredModel::load(file, kernels::inference_path(config.compute()));
   if (is_checkpoint(file)) {
-    log("using the {} in {}, at step {} of {}", stored.model->mixtures().empty() ? "checkpoint" : "supernet", file.name(),
-        stored.card.description.step(), planned_steps(file));
+    log("using the {} in {}, at step {} of {}", stored.model->mixtures().empty() ? "checkpoint" : "supernet",
+        file.name(), stored.card.description.step(), planned_steps(file));
   }
   return stored;
 }

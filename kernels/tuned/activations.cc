@@ -17,8 +17,8 @@ HWY_INLINE Vector sigmoid(Vector x) {
 void relu(const Tensor& x, const Tensor& y) {
   const Rows input(x);
   const Rows output(y);
-  for_each_row(input.count, [&](int64_t row) {
-    for_each_span(input.width, [in = input[row], out = output[row]](Span span) {
+  for_each_row(input, [&](int64_t row) {
+    for_each_span(input.width, [in = input.walk(row), out = output.walk(row)](Span span) {
       store(hn::ZeroIfNegative(load(in, span)), out, span);
     });
   });
@@ -28,8 +28,8 @@ void relu_backward(const Tensor& x, const Tensor& dy, const Tensor& dx) {
   const Rows input(x);
   const Rows from(dy);
   const Rows to(dx);
-  for_each_row(input.count, [&](int64_t row) {
-    for_each_span(input.width, [in = input[row], gradient = from[row], out = to[row]](Span span) {
+  for_each_row(input, [&](int64_t row) {
+    for_each_span(input.width, [in = input.walk(row), gradient = from.walk(row), out = to.walk(row)](Span span) {
       store(hn::IfThenElseZero(hn::Gt(load(in, span), zero()), load(gradient, span)), out, span);
     });
   });
@@ -38,10 +38,11 @@ void relu_backward(const Tensor& x, const Tensor& dy, const Tensor& dx) {
 void glu(const Tensor& x, const Tensor& y) {
   const Rows input(x);
   const Rows output(y);
-  for_each_row(input.count, [&](int64_t row) {
-    for_each_span(output.width, [values = input[row], gates = input[row] + output.width, out = output[row]](Span span) {
-      store(hn::Mul(load(values, span), sigmoid(load(gates, span))), out, span);
-    });
+  for_each_row(input, [&](int64_t row) {
+    for_each_span(output.width,
+                  [values = input.walk(row), gates = input[row] + output.width, out = output.walk(row)](Span span) {
+                    store(hn::Mul(load(values, span), sigmoid(load(gates, span))), out, span);
+                  });
   });
 }
 
@@ -49,13 +50,14 @@ void glu_backward(const Tensor& x, const Tensor& dy, const Tensor& dx) {
   const Rows input(x);
   const Rows from(dy);
   const Rows to(dx);
-  for_each_row(input.count, [&](int64_t row) {
-    for_each_span(from.width, [in = input[row], gradient = from[row], out = to[row], half = from.width](Span span) {
-      const Vector gate = sigmoid(load(in + half, span));
-      const Vector through_gate = hn::Mul(load(gradient, span), gate);
-      store(through_gate, out, span);
-      store(hn::Mul(hn::Mul(through_gate, load(in, span)), hn::Sub(splat(1), gate)), out + half, span);
-    });
+  for_each_row(input, [&](int64_t row) {
+    for_each_span(from.width,
+                  [in = input.walk(row), gradient = from.walk(row), out = to.walk(row), half = from.width](Span span) {
+                    const Vector gate = sigmoid(load(in + half, span));
+                    const Vector through_gate = hn::Mul(load(gradient, span), gate);
+                    store(through_gate, out, span);
+                    store(hn::Mul(hn::Mul(through_gate, load(in, span)), hn::Sub(splat(1), gate)), out + half, span);
+                  });
   });
 }
 
@@ -67,9 +69,7 @@ HWY_AFTER_NAMESPACE();
 namespace revdarts::kernels {
 
 HWY_EXPORT(relu);
-void tuned::relu(const Tensor& x, const Tensor& y) {
-  HWY_DYNAMIC_DISPATCH(relu)(x, y);
-}
+void tuned::relu(const Tensor& x, const Tensor& y) { HWY_DYNAMIC_DISPATCH(relu)(x, y); }
 
 HWY_EXPORT(relu_backward);
 void tuned::relu_backward(const Tensor& x, const Tensor& dy, const Tensor& dx) {
@@ -77,9 +77,7 @@ void tuned::relu_backward(const Tensor& x, const Tensor& dy, const Tensor& dx) {
 }
 
 HWY_EXPORT(glu);
-void tuned::glu(const Tensor& x, const Tensor& y) {
-  HWY_DYNAMIC_DISPATCH(glu)(x, y);
-}
+void tuned::glu(const Tensor& x, const Tensor& y) { HWY_DYNAMIC_DISPATCH(glu)(x, y); }
 
 HWY_EXPORT(glu_backward);
 void tuned::glu_backward(const Tensor& x, const Tensor& dy, const Tensor& dx) {

@@ -12,8 +12,8 @@ namespace {
 
 void adam_update(const AdamTensors& tensors, const AdamStep& step) {
   const auto constant = [](double value) { return splat(static_cast<float>(value)); };
-  const auto update = [&](int64_t /*share*/, int64_t begin, int64_t end) {
-    const auto from_begin = [&](const Tensor& tensor) { return Row(tensor.data_ptr<float>() + begin); };
+  const auto update = [&](Chunk chunk) {
+    const auto from_begin = [&](const Tensor& tensor) { return Row(tensor.data_ptr<float>() + chunk.begin); };
     const Row values = from_begin(tensors.values);
     const Row gradients = from_begin(tensors.gradients);
     const Row means = from_begin(tensors.mean);
@@ -25,7 +25,7 @@ void adam_update(const AdamTensors& tensors, const AdamStep& step) {
     const Vector correction = constant(step.variance_correction());
     const Vector epsilon = constant(step.epsilon);
     const Vector size = constant(step.step_size());
-    for_each_span(end - begin, [&](Span span) {
+    for_each_span(chunk.end - chunk.begin, [&](Span span) {
       const auto towards = [&](Row average, Vector x, Vector rate) {
         const Vector old = load(average, span);
         const Vector moved = hn::MulAdd(hn::Sub(x, old), rate, old);
@@ -42,7 +42,8 @@ void adam_update(const AdamTensors& tensors, const AdamStep& step) {
       store(zero(), gradients, span);
     });
   };
-  for_each_share(tensors.values.numel(), update, kLanes);
+  constexpr int64_t kChunkSize = 65536;
+  for_each_chunk(tensors.values.numel(), kChunkSize, update);
 }
 
 }  // namespace

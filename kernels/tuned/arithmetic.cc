@@ -16,8 +16,8 @@ void write_scaled(const Tensor& y, const Tensor& x, double scale, Write write) {
   const Rows to(y);
   const Rows from(x);
   const auto factor = static_cast<float>(scale);
-  for_each_row(from.count, [&](int64_t row) {
-    for_each_span(from.width, [=, in = from[row], out = to[row]](Span span) {
+  for_each_row(from, [&](int64_t row) {
+    for_each_span(from.width, [=, in = from.walk(row), out = to.walk(row)](Span span) {
       store(hn::MulAdd(load(in, span), splat(factor), write == Write::kAdd ? load(out, span) : zero()), out, span);
     });
   });
@@ -25,15 +25,15 @@ void write_scaled(const Tensor& y, const Tensor& x, double scale, Write write) {
 
 void add_channel_sums(const Tensor& sum, const Tensor& x) {
   const Rows from(x);
-  const ShareSums sums(from.width);
-  for_each_share(from.count, [&](int64_t share, int64_t begin, int64_t end) {
+  const ChannelSums sums(from);
+  for_each_chunk(from.count, ChannelSums::kChunkRows, [&](Chunk chunk) {
     constexpr int64_t kRowsAtOnce = 8;
-    for (int64_t first = begin; first < end; first += kRowsAtOnce) {
-      const int64_t last = std::min(end, first + kRowsAtOnce);
+    for (int64_t first = chunk.begin; first < chunk.end; first += kRowsAtOnce) {
+      const int64_t last = std::min(chunk.end, first + kRowsAtOnce);
       for_each_span(from.width, [&](Span span) {
         Vector total = zero();
         for (int64_t row = first; row < last; ++row) total = hn::Add(total, load(from[row], span));
-        add_to(total, sums[share], span);
+        add_to(total, sums[chunk], span);
       });
     }
   });
@@ -43,16 +43,17 @@ void add_channel_sums(const Tensor& sum, const Tensor& x) {
 double dot(const Tensor& a, const Tensor& b) {
   const Rows left(a);
   const Rows right(b);
-  std::vector<double> sums(share_count());
-  for_each_share(left.count, [&](int64_t share, int64_t begin, int64_t end) {
+  std::vector<double> sums(chunk_count(left.count, left.chunk_size()));
+  for_each_chunk(left.count, left.chunk_size(), [&](Chunk chunk) {
     double total = 0;
-    for (int64_t row = begin; row < end; ++row) {
+    for (int64_t row = chunk.begin; row < chunk.end; ++row) {
       Vector products = zero();
-      for_each_span(left.width,
-                    [&](Span span) { products = hn::MulAdd(load(left[row], span), load(right[row], span), products); });
+      for_each_span(left.width, [&, x = left.walk(row), y = right.walk(row)](Span span) {
+        products = hn::MulAdd(load(x, span), load(y, span), products);
+      });
       total += sum_of(products);
     }
-    sums[share] = total;
+    sums[chunk.index] = total;
   });
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
@@ -70,14 +71,10 @@ void tuned::write_scaled(const Tensor& y, const Tensor& x, double scale, Write w
 }
 
 HWY_EXPORT(add_channel_sums);
-void tuned::add_channel_sums(const Tensor& sum, const Tensor& x) {
-  HWY_DYNAMIC_DISPATCH(add_channel_sums)(sum, x);
-}
+void tuned::add_channel_sums(const Tensor& sum, const Tensor& x) { HWY_DYNAMIC_DISPATCH(add_channel_sums)(sum, x); }
 
 HWY_EXPORT(dot);
-double tuned::dot(const Tensor& a, const Tensor& b) {
-  return HWY_DYNAMIC_DISPATCH(dot)(a, b);
-}
+double tuned::dot(const Tensor& a, const Tensor& b) { return HWY_DYNAMIC_DISPATCH(dot)(a, b); }
 
 }  // namespace revdarts::kernels
 #endif

@@ -54,7 +54,7 @@ auto into(float* first, int64_t stride) {
 
 void copy_as_floats(const Rows& rows, int64_t first, int64_t count, const Scratch& to) {
   for (int64_t i = 0; i < count; ++i) {
-    for_each_span(rows.width, [in = rows[first + i], out = to.row(i * rows.width)](Span span) {
+    for_each_span(rows.width, [in = rows.walk(first + i), out = to.row(i * rows.width)](Span span) {
       store(load(in, span), out, span);
     });
   }
@@ -114,11 +114,12 @@ struct Sentence {
 
 void attend(const Attention& attention, const Tensor& y) {
   const Rows output(y);
-  for_each_share(y.size(0), [&](int64_t /*share*/, int64_t begin, int64_t end) {
+  on_each_thread(y.size(0), 1, [&](Worker worker) {
     Sentence s(attention);
     const Scratch weights(s.key_time * kLanes);
     const Columns mixed(s.width, s.query_time);
-    for (int64_t sentence = begin; sentence < end; ++sentence) {
+    while (const auto chunk = worker.next()) {
+      const int64_t sentence = chunk->index;
       s.read(sentence);
       for (int64_t channel = 0; channel < s.width; channel += s.head_width) {
         for (int64_t time = 0; time < s.query_time; time += kLanes) {
@@ -147,7 +148,7 @@ void attend_backward(const Attention& attention, const Tensor& dy, const Attenti
   const Rows dq_rows(gradients.queries);
   const Rows dk_rows(gradients.keys);
   const Rows dv_rows(gradients.values);
-  for_each_share(dy.size(0), [&](int64_t /*share*/, int64_t begin, int64_t end) {
+  on_each_thread(dy.size(0), 1, [&](Worker worker) {
     Sentence s(attention);
     const Columns weights(s.key_time, s.query_time);
     const Columns dscores(s.key_time, s.query_time);
@@ -156,10 +157,12 @@ void attend_backward(const Attention& attention, const Tensor& dy, const Attenti
     const Scratch queries_by_row(s.query_time * s.width);
     const Scratch dmixed_by_row(s.query_time * s.width);
     const int64_t stride = weights.stride();
-    for (int64_t sentence = begin; sentence < end; ++sentence) {
+    while (const auto chunk = worker.next()) {
+      const int64_t sentence = chunk->index;
       const int64_t first_query = sentence * s.query_time;
       const int64_t first_key = sentence * s.key_time;
       s.read(sentence);
+      for (const Rows* rows : {&dk_rows, &dv_rows}) rows->walk(first_key, s.key_time);
       dmixed.read(dy_rows, first_query, s.query_time);
       copy_as_floats(s.query_rows, first_query, s.query_time, queries_by_row);
       copy_as_floats(dy_rows, first_query, s.query_time, dmixed_by_row);
@@ -188,9 +191,7 @@ HWY_AFTER_NAMESPACE();
 namespace revdarts::kernels {
 
 HWY_EXPORT(attend);
-void tuned::attend(const Attention& attention, const Tensor& y) {
-  HWY_DYNAMIC_DISPATCH(attend)(attention, y);
-}
+void tuned::attend(const Attention& attention, const Tensor& y) { HWY_DYNAMIC_DISPATCH(attend)(attention, y); }
 
 HWY_EXPORT(attend_backward);
 void tuned::attend_backward(const Attention& attention, const Tensor& dy, const AttentionGradients& gradients) {

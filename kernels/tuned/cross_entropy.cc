@@ -43,7 +43,8 @@ HWY_INLINE LossSums of_position(float* logits, int64_t size, int64_t target, con
     logits[target] -= static_cast<float>((1 - how.smoothing) * total);
     const Vector scale = splat(static_cast<float>(how.gradient_scale / total));
     const Vector uniform = splat(static_cast<float>(how.gradient_scale * how.smoothing / static_cast<double>(size)));
-    for_each_span(size, [=, out = *gradient](Span span) { store(hn::MulSub(load(row, span), scale, uniform), out, span); });
+    for_each_span(size,
+                  [=, out = *gradient](Span span) { store(hn::MulSub(load(row, span), scale, uniform), out, span); });
   }
   return {log_total - ((1 - how.smoothing) * of_target) - (how.smoothing * mean), log_total - of_target};
 }
@@ -54,7 +55,7 @@ LossSums cross_entropy(const Tensor& logits, const Tensor& targets, const CrossE
   float* first = logits.data_ptr<float>();
   const std::optional<Rows> gradients = gradient.defined() ? std::optional(Rows(gradient)) : std::nullopt;
   std::vector<LossSums> losses(logits.size(0));
-  for_each_row(logits.size(0), [&](int64_t row) {
+  for_each_row(Rows(logits), [&](int64_t row) {
     const std::optional<Row> out = gradients ? std::optional((*gradients)[row]) : std::nullopt;
     if (target[row] != how.ignored_target) {
       losses[row] = of_position(first + (row * logits.stride(0)), size, target[row], how, out);
@@ -75,7 +76,8 @@ HWY_AFTER_NAMESPACE();
 namespace revdarts::kernels {
 
 HWY_EXPORT(cross_entropy);
-LossSums tuned::cross_entropy(const Tensor& logits, const Tensor& targets, const CrossEntropy& how, const Tensor& gradient) {
+LossSums tuned::cross_entropy(const Tensor& logits, const Tensor& targets, const CrossEntropy& how,
+                              const Tensor& gradient) {
   return HWY_DYNAMIC_DISPATCH(cross_entropy)(logits, targets, how, gradient);
 }
 

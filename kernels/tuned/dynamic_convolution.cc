@@ -10,7 +10,10 @@ HWY_BEFORE_NAMESPACE();
 namespace revdarts::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kTilePositions = 128;
+int64_t tile_sentences(const Tensor& x) {
+  constexpr int64_t kTilePositions = 128;
+  return std::max<int64_t>(1, kTilePositions / x.size(1));
+}
 
 // A few whole sentences end to end, with time along the lanes. Masks keep a tap from reading a neighbour.
 struct Tile {
@@ -18,7 +21,7 @@ struct Tile {
       : input_rows(x),
         logit_rows(logits),
         time(x.size(1)),
-        sentences(std::max<int64_t>(1, kTilePositions / time)),
+        sentences(tile_sentences(x)),
         taps(window.taps),
         before(window.before()),
         heads(logit_rows.width / taps),
@@ -30,14 +33,16 @@ struct Tile {
 
   Columns columns(int64_t channels) const { return {channels, sentences * time, taps}; }
 
-  void read(int64_t first_sentence, int64_t end) {
-    first = first_sentence * time;
-    count = std::min(sentences, end - first_sentence) * time;
+  void read(Chunk chunk) {
+    first = chunk.begin * time;
+    count = (chunk.end - chunk.begin) * time;
     input.read(input_rows, first, count);
     weights.read(logit_rows, first, count);
-    for (int64_t i = 0; i < count; ++i) {
-      readable[0][i] = static_cast<float>(before - (i % time));
-      readable[1][i] = readable[0][i] + static_cast<float>(lengths[first_sentence + (i / time)]);
+    for (int64_t sentence = chunk.begin, i = 0; sentence < chunk.end; ++sentence) {
+      for (int64_t t = 0; t < time; ++t, ++i) {
+        readable[0][i] = static_cast<float>(before - t);
+        readable[1][i] = static_cast<float>(before - t + lengths[sentence]);
+      }
     }
     std::fill(readable[1] + count, readable[1] + round_up(count, kLanes), kMasked);
   }
@@ -100,17 +105,18 @@ HWY_INLINE void sum_products(int64_t count, const float* shared, const float* ow
   for (; i + 4 <= count; i += 4) {
     sum_some<4>(shared, own + (i * own_stride), own_stride, walk, out + (i * out_stride), out_stride);
   }
-  for (; i < count; ++i) sum_some<1>(shared, own + (i * own_stride), own_stride, walk, out + (i * out_stride), out_stride);
+  for (; i < count; ++i)
+    sum_some<1>(shared, own + (i * own_stride), own_stride, walk, out + (i * out_stride), out_stride);
 }
 
 void dynamic_convolution(const Tensor& x, const Tensor& logits, const Window& window, const Tensor& y) {
   const Rows output_rows(y);
-  for_each_share(x.size(0), [&](int64_t /*share*/, int64_t begin, int64_t end) {
+  on_each_thread(x.size(0), tile_sentences(x), [&](Worker worker) {
     Tile tile(x, logits, window);
     const Columns output = tile.columns(output_rows.width);
     const int64_t stride = output.stride();
-    for (int64_t sentence = begin; sentence < end; sentence += tile.sentences) {
-      tile.read(sentence, end);
+    while (const auto chunk = worker.next()) {
+      tile.read(*chunk);
       for (int64_t head = 0; head < tile.heads; ++head) {
         const int64_t channel = head * tile.head_width;
         for (int64_t at = 0; at < tile.count; at += kLanes) {
@@ -147,15 +153,15 @@ void dynamic_convolution_backward(const Tensor& x, const Tensor& logits, const W
   const Rows dy_rows(dy);
   const Rows dx_rows(dx);
   const Rows dlogit_rows(dlogits);
-  for_each_share(x.size(0), [&](int64_t /*share*/, int64_t begin, int64_t end) {
+  on_each_thread(x.size(0), tile_sentences(x), [&](Worker worker) {
     Tile tile(x, logits, window);
     const Columns doutput = tile.columns(dy_rows.width);
     const Columns dinput = tile.columns(dy_rows.width);
     const Columns dweights = tile.columns(dlogit_rows.width);
     const int64_t stride = doutput.stride();
     // What an earlier, longer tile left behind is masked to stay inside its own sentences, so it does no harm.
-    for (int64_t sentence = begin; sentence < end; sentence += tile.sentences) {
-      tile.read(sentence, end);
+    while (const auto chunk = worker.next()) {
+      tile.read(*chunk);
       doutput.read(dy_rows, tile.first, tile.count);
       for (int64_t head = 0; head < tile.heads; ++head) {
         const int64_t channel = head * tile.head_width;
@@ -186,7 +192,7 @@ void tuned::dynamic_convolution(const Tensor& x, const Tensor& logits, const Win
 
 HWY_EXPORT(dynamic_convolution_backward);
 void tuned::dynamic_convolution_backward(const Tensor& x, const Tensor& logits, const Window& window, const Tensor& dy,
-                                  const Tensor& dx, const Tensor& dlogits) {
+                                         const Tensor& dx, const Tensor& dlogits) {
   HWY_DYNAMIC_DISPATCH(dynamic_convolution_backward)(x, logits, window, dy, dx, dlogits);
 }
 

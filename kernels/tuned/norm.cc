@@ -83,9 +83,9 @@ void pooled_norm(const Pool& pool, const Tensor& gain, const Tensor& bias, const
   const Rows output(y);
   const Row gains = Rows(gain)[0];
   const Row biases = Rows(bias)[0];
-  for_each_share(output.count, [&](int64_t /*share*/, int64_t begin, int64_t end) {
+  for_each_chunk(output.count, output.chunk_size(), [&](Chunk chunk) {
     PooledRow x(pool);
-    for (int64_t row = begin; row < end; ++row) {
+    for (int64_t row = chunk.begin; row < chunk.end; ++row) {
       x.read(row);
       for_each_span(output.width, [&, out = output[row]](Span span) {
         store(hn::MulAdd(x.normalised(span), load(gains, span), load(biases, span)), out, span);
@@ -98,11 +98,11 @@ void pooled_norm_backward(const Pool& pool, const Tensor& gain, const Tensor& dy
   const Rows gradients(dy);
   const Row gains = Rows(gain)[0];
   const std::vector<Rows> split_sums = rows_of(sums.splits);
-  const ShareSums gain_sums(gradients.width);
-  const ShareSums bias_sums(gradients.width);
-  for_each_share(gradients.count, [&](int64_t share, int64_t begin, int64_t end) {
+  const ChannelSums gain_sums(gradients);
+  const ChannelSums bias_sums(gradients);
+  for_each_chunk(gradients.count, ChannelSums::kChunkRows, [&](Chunk chunk) {
     PooledRow x(pool);
-    for (int64_t row = begin; row < end; ++row) {
+    for (int64_t row = chunk.begin; row < chunk.end; ++row) {
       x.read(row);
       const Row gradient = gradients[row];
       Vector sum = zero();
@@ -110,8 +110,8 @@ void pooled_norm_backward(const Pool& pool, const Tensor& gain, const Tensor& dy
       for_each_span(gradients.width, [&](Span span) {
         const Vector g = load(gradient, span);
         const Vector g_times_x = hn::Mul(g, x.normalised(span));
-        add_to(g_times_x, gain_sums[share], span);
-        add_to(g, bias_sums[share], span);
+        add_to(g_times_x, gain_sums[chunk], span);
+        add_to(g, bias_sums[chunk], span);
         sum = hn::MulAdd(g, load(gains, span), sum);
         along_x = hn::MulAdd(g_times_x, load(gains, span), along_x);
       });

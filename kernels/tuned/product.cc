@@ -1,15 +1,15 @@
 // Matrix products through oneDNN. Its kernels are compiled for one shape, and batches come in thousands of shapes.
-// So each thread takes a run of positions and cuts it into pieces whose sizes are powers of two: a weight matrix then
-// needs nine kernels, whatever the batches.
+// So positions are cut into pieces whose sizes are powers of two: a weight matrix then needs a handful of kernels,
+// whatever the batches.
 #include "kernels/product.h"
 
-#include <ATen/ops/empty.h>
 #include <omp.h>
 
 #include <bit>
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "kernels/tuned/parallel.h"
 #include "kernels/tuned/rows.h"
 
 namespace revdarts::kernels {
@@ -19,7 +19,6 @@ using Description = dnnl::memory::desc;
 using Type = dnnl::memory::data_type;
 
 constexpr int64_t kLargestPiece = 256;
-constexpr int64_t kWidestBlock = 512;
 
 const dnnl::engine& engine() {
   static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
@@ -84,7 +83,8 @@ class Kernel {
     const Description b = p.b_row_stride == 0 ? packed_layout(p.k, p.n, p.half_operands)
                                               : Description({p.k, p.n}, type, dnnl::memory::dims{p.b_row_stride, 1});
     const Description c({p.m, p.n}, type_of(p.half_result), dnnl::memory::dims{p.c_row_stride, 1});
-    const Description bias = p.has_bias ? Description({1, p.n}, Type::f32, dnnl::memory::format_tag::ab) : Description();
+    const Description bias =
+        p.has_bias ? Description({1, p.n}, Type::f32, dnnl::memory::format_tag::ab) : Description();
     dnnl::primitive_attr attributes;
     attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
     if (p.write == Write::kAdd) {
@@ -127,6 +127,11 @@ class Kernel {
   std::unordered_map<int, dnnl::memory> arguments_;
 };
 
+// A power of two that gives threads a few chunks to share, if that leaves each large enough to run at full speed.
+int64_t chunk_size(int64_t count, int64_t largest) {
+  return std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(count / 4)), int64_t{32}, largest);
+}
+
 template <typename Work>
 void for_each_piece(int64_t begin, int64_t end, const Work& work) {
   while (begin < end) {
@@ -142,21 +147,19 @@ int64_t tuned::packed_bytes(int64_t in, int64_t out, at::ScalarType type) {
   return static_cast<int64_t>(packed_layout(in, out, type == at::kBFloat16).get_size());
 }
 
-Tensor tuned::pack(const Tensor& matrix, at::ScalarType type) {
+void tuned::pack(const Tensor& matrix, at::ScalarType type, const Tensor& packed) {
   const Description& layout = packed_layout(matrix.size(0), matrix.size(1), type == at::kBFloat16);
-  Tensor packed = at::empty({static_cast<int64_t>(layout.get_size())}, at::kByte);
   dnnl::memory from({matrix.sizes().vec(), Type::f32, matrix.strides().vec()}, engine(), matrix.data_ptr<float>());
   dnnl::memory to(layout, engine(), packed.data_ptr());
   dnnl::reorder(from, to).execute(stream(), from, to);
-  return packed;
 }
 
 void tuned::multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& y, Write write) {
   const Rows input(x);
   const Rows output(y);
   float* biases = bias.defined() ? bias.data_ptr<float>() : nullptr;
-  const auto multiply_rows = [&](int64_t /*share*/, int64_t begin, int64_t end) {
-    for_each_piece(begin, end, [&](int64_t first, int64_t size) {
+  for_each_chunk(input.count, chunk_size(input.count, 128), [&](Chunk chunk) {
+    for_each_piece(chunk.begin, chunk.end, [&](int64_t first, int64_t size) {
       const Problem problem{.m = size,
                             .k = input.width,
                             .n = output.width,
@@ -170,8 +173,7 @@ void tuned::multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, 
                             .write = write};
       Kernel::of(problem).run(input[first].data, packed.data_ptr(), biases, output[first].data);
     });
-  };
-  for_each_share(input.count, multiply_rows, /*multiple=*/16);
+  });
 }
 
 // Threads share out the longer side of the result, so none needs a copy of it and the order of summation is fixed.
@@ -180,9 +182,11 @@ void tuned::add_outer_products(const Tensor& sum, const Tensor& left, const Tens
   const Rows a(left);
   const Rows b(right);
   const bool by_rows = a.width > b.width;
-  const auto add_block = [&](int64_t start, int64_t width) {
-    const int64_t row = by_rows ? start : 0;
-    const int64_t column = by_rows ? 0 : start;
+  const int64_t longer = std::max(a.width, b.width);
+  for_each_chunk(longer, chunk_size(longer, 256), [&](Chunk block) {
+    const int64_t width = block.end - block.begin;
+    const int64_t row = by_rows ? block.begin : 0;
+    const int64_t column = by_rows ? 0 : block.begin;
     for_each_piece(0, a.count, [&](int64_t first, int64_t size) {
       const Problem problem{.m = by_rows ? width : a.width,
                             .k = size,
@@ -197,11 +201,7 @@ void tuned::add_outer_products(const Tensor& sum, const Tensor& left, const Tens
                             .write = Write::kAdd};
       Kernel::of(problem).run((a[first] + row).data, (b[first] + column).data, nullptr, (result[row] + column).data);
     });
-  };
-  const auto add_blocks = [&](int64_t /*share*/, int64_t begin, int64_t end) {
-    for (int64_t start = begin; start < end; start += kWidestBlock) add_block(start, std::min(kWidestBlock, end - start));
-  };
-  for_each_share(std::max(a.width, b.width), add_blocks, /*multiple=*/16);
+  });
 }
 
 }  // namespace revdarts::kernels

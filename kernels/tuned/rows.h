@@ -1,7 +1,5 @@
 #pragma once
 
-#include <ATen/Parallel.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -42,27 +40,32 @@ struct Rows {
 
   Row operator[](int64_t row) const { return Row(data, half) + (row * stride); }
 
+  // Enough for a few microseconds of work: less is not worth handing to another thread.
+  int64_t chunk_size() const { return std::max<int64_t>(8, 8192 / width); }
+
+  // A row of a walk from first to last. In a slice of a wide tensor the rows are too far apart for the processor to
+  // foresee the next, so this asks for a later one.
+  Row walk(int64_t row) const {
+    constexpr int64_t kRowsAhead = 16;
+    constexpr int64_t kCacheLine = 64;
+    if (stride > width && row + kRowsAhead < count) {
+      const Row later = (*this)[row + kRowsAhead];
+      for (int64_t byte = 0; byte < width * later.element_bytes(); byte += kCacheLine)
+        __builtin_prefetch(later.data + byte);
+    }
+    return (*this)[row];
+  }
+
+  void walk(int64_t first, int64_t rows) const {
+    for (int64_t row = first; row < first + rows; ++row) walk(row);
+  }
+
   std::byte* data;
   bool half;
   int64_t width;
   int64_t stride;
   int64_t count = 1;
 };
-
-inline int64_t round_up(int64_t value, int64_t multiple) { return (value + multiple - 1) / multiple * multiple; }
-
-inline int64_t share_count() { return at::get_num_threads(); }
-
-// Gives each thread one run of [0, count): work(share, begin, end). The runs depend on the thread count alone, so
-// sums kept for each share and added in order give the same bits every time.
-template <typename Work>
-void for_each_share(int64_t count, const Work& work, int64_t multiple = 1) {
-  const int64_t size = round_up((count + share_count() - 1) / share_count(), multiple);
-  if (size == 0) return;
-  at::parallel_for(0, (count + size - 1) / size, 1, [&](int64_t first, int64_t last) {
-    for (int64_t share = first; share < last; ++share) work(share, share * size, std::min(count, (share + 1) * size));
-  });
-}
 
 // The real length of each sentence in a padded batch. Undefined `lengths` mean that none is padded.
 class SentenceLengths {

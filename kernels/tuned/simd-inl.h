@@ -13,6 +13,7 @@
 #include <array>
 #include <numbers>
 
+#include "kernels/tuned/parallel.h"
 #include "kernels/tuned/rows.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -50,7 +51,8 @@ HWY_INLINE void store(Vector v, float* floats) { hn::StoreU(v, kFloats, floats);
 HWY_INLINE Vector load(Row row, Span span) {
   if (row.half) {
     const auto* from = reinterpret_cast<const hwy::bfloat16_t*>(row.data) + span.at;
-    return hn::PromoteTo(kFloats, span.count == kLanes ? hn::LoadU(Halves(), from) : hn::LoadN(Halves(), from, span.count));
+    return hn::PromoteTo(kFloats,
+                         span.count == kLanes ? hn::LoadU(Halves(), from) : hn::LoadN(Halves(), from, span.count));
   }
   const auto* from = reinterpret_cast<const float*>(row.data) + span.at;
   return span.count == kLanes ? load(from) : hn::LoadN(kFloats, from, span.count);
@@ -77,9 +79,9 @@ HWY_INLINE HWY_FLATTEN void for_each_span(int64_t width, const Work& work) {
 }
 
 template <typename Work>
-void for_each_row(int64_t rows, const Work& work) {
-  for_each_share(rows, [&](int64_t /*share*/, int64_t begin, int64_t end) HWY_FLATTEN {
-    for (int64_t row = begin; row < end; ++row) work(row);
+void for_each_row(const Rows& rows, const Work& work) {
+  for_each_chunk(rows.count, rows.chunk_size(), [&](Chunk chunk) HWY_FLATTEN {
+    for (int64_t row = chunk.begin; row < chunk.end; ++row) work(row);
   });
 }
 
@@ -97,23 +99,32 @@ class Scratch {
   hwy::AlignedFreeUniquePtr<float[]> floats_;  // NOLINT(modernize-avoid-c-arrays): Highway's type for a buffer
 };
 
-// One row of partial sums for each share of `for_each_share`.
-class ShareSums {
+// Sums over all positions, with one row of partial sums for each chunk of them.
+class ChannelSums {
  public:
-  explicit ShareSums(int64_t width) : width_(width), stride_(round_up(width, 16)), floats_(share_count() * stride_) {}
+  static constexpr int64_t kChunkRows = 128;
 
-  Row operator[](int64_t share) const { return floats_.row(share * stride_); }
+  explicit ChannelSums(const Rows& rows)
+      : width_(rows.width),
+        stride_(round_up(width_, 16)),
+        chunks_(chunk_count(rows.count, kChunkRows)),
+        floats_(chunks_ * stride_) {}
+
+  Row operator[](Chunk chunk) const { return floats_.row(chunk.index * stride_); }
 
   void add_all_to(const Tensor& sum) const {
-    const Row out = Rows(sum)[0];
-    for (int64_t share = 0; share < share_count(); ++share) {
-      for_each_span(width_, [&](Span span) { add_to(load((*this)[share], span), out, span); });
-    }
+    for_each_span(width_, [&, out = Rows(sum)[0]](Span span) {
+      Vector total = zero();
+      for (int64_t chunk = 0; chunk < chunks_; ++chunk)
+        total = hn::Add(total, load(floats_.row(chunk * stride_), span));
+      add_to(total, out, span);
+    });
   }
 
  private:
   int64_t width_;
   int64_t stride_;  // whole cache lines, so that threads share none
+  int64_t chunks_;
   Scratch floats_;
 };
 
@@ -125,7 +136,8 @@ HWY_INLINE Vector exponential(Vector x) {
   const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
   Vector series = splat(1.0F / 720);
   HWY_UNROLL(6)
-  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) series = hn::MulAdd(series, r, splat(term));
+  for (const float term : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F})
+    series = hn::MulAdd(series, r, splat(term));
   const auto exponent = hn::Add(hn::ConvertInRangeTo(Integers(), n), hn::Set(Integers(), 127));
   return hn::IfThenZeroElse(hn::Lt(x, splat(-60)), hn::Mul(series, hn::BitCast(kFloats, hn::ShiftLeft<23>(exponent))));
 }
@@ -145,7 +157,8 @@ HWY_INLINE void softmax_down(float* first, int64_t count, int64_t stride) {
 }
 
 // Turns the gradient of `softmax_down`'s result into `scale` times that of its logits, in place.
-HWY_INLINE void softmax_down_backward(const float* weights, float* gradient, int64_t count, int64_t stride, float scale) {
+HWY_INLINE void softmax_down_backward(const float* weights, float* gradient, int64_t count, int64_t stride,
+                                      float scale) {
   Vector mean = zero();
   for (int64_t j = 0; j < count * stride; j += stride) mean = hn::MulAdd(load(weights + j), load(gradient + j), mean);
   for (int64_t j = 0; j < count * stride; j += stride) {
@@ -182,6 +195,7 @@ class Columns {
 
   void read(const Rows& rows, int64_t first, int64_t count) const {
     for (int64_t time = 0; time < count; time += kLanes) {
+      rows.walk(first + time, std::min(kLanes, count - time));
       for_each_span(rows.width, [&](Span span) {
         Square square;
         HWY_UNROLL(16)
@@ -195,6 +209,7 @@ class Columns {
 
   void write(const Rows& rows, int64_t first, int64_t count) const {
     for (int64_t time = 0; time < count; time += kLanes) {
+      rows.walk(first + time, std::min(kLanes, count - time));
       for_each_span(rows.width, [&](Span span) {
         Square square;
         HWY_UNROLL(16)

@@ -56,9 +56,9 @@ void apply_dropout(const Tensor& x, const Dropout& dropout, const Tensor& y) {
   const Rows input(x);
   const Rows output(y);
   const int64_t time = x.size(1);
-  for_each_row(input.count, [&](int64_t row) {
+  for_each_row(input, [&](int64_t row) {
     const RowDropout drop(dropout, row / time, row % time);
-    for_each_span(input.width, [drop, in = input[row], out = output[row]](Span span) {
+    for_each_span(input.width, [drop, in = input.walk(row), out = output.walk(row)](Span span) {
       store(drop(load(in, span), span), out, span);
     });
   });
@@ -69,9 +69,9 @@ void update_stream(const Tensor& stream, const Tensor& update, const StreamUpdat
   const Rows change(update);
   const Rows after(result);
   const int64_t time = stream.size(1);
-  for_each_row(before.count, [&](int64_t row) {
+  for_each_row(before, [&](int64_t row) {
     const RowDropout drop(how.dropout, row / time, row % time);
-    for_each_span(before.width, [=, old = before[row], in = change[row], out = after[row]](Span span) {
+    for_each_span(before.width, [=, old = before.walk(row), in = change.walk(row), out = after.walk(row)](Span span) {
       const Vector dropped = drop(load(in, span), span);
       if (!how.on_grid) return store(hn::MulAdd(dropped, splat(how.sign), load(old, span)), out, span);
       const Vector points = hn::Round(hn::Mul(dropped, splat(kGridPointsPerUnit)));
@@ -84,9 +84,9 @@ void update_stream(const Tensor& stream, const Tensor& update, const StreamUpdat
 uint32_t grid_checksum(const Tensor& stream) {
   const Rows rows(stream);
   std::atomic<uint32_t> checksum = 0;
-  for_each_share(rows.count, [&](int64_t /*share*/, int64_t begin, int64_t end) {
+  for_each_chunk(rows.count, rows.chunk_size(), [&](Chunk chunk) {
     WordVector total = words(0);
-    for (int64_t row = begin; row < end; ++row) {
+    for (int64_t row = chunk.begin; row < chunk.end; ++row) {
       const uint32_t start = static_cast<uint32_t>(row * rows.width) * kHashStride;
       for_each_span(rows.width, [&](Span span) {
         const auto points = hn::ConvertTo(Integers(), hn::Mul(load(rows[row], span), splat(kGridPointsPerUnit)));
@@ -117,9 +117,7 @@ void tuned::update_stream(const Tensor& stream, const Tensor& update, const Stre
 }
 
 HWY_EXPORT(grid_checksum);
-uint32_t tuned::grid_checksum(const Tensor& stream) {
-  return HWY_DYNAMIC_DISPATCH(grid_checksum)(stream);
-}
+uint32_t tuned::grid_checksum(const Tensor& stream) { return HWY_DYNAMIC_DISPATCH(grid_checksum)(stream); }
 
 }  // namespace revdarts::kernels
 #endif

@@ -19,7 +19,7 @@ void unfold(const Tensor& x, const Window& window, const Tensor& y) {
   const int64_t time = x.size(1);
   const SentenceLengths lengths(window.lengths, time);
   const int64_t tap_bytes = input.width * input[0].element_bytes();
-  for_each_row(input.count, [&](int64_t row) {
+  for_each_row(input, [&](int64_t row) {
     const int64_t start = (row % time) - window.before();
     const int64_t first = std::max<int64_t>(0, -start);
     const int64_t last = std::clamp(lengths[row / time] - start, first, window.taps);
@@ -35,7 +35,7 @@ void unfold_backward(const Window& window, const Tensor& dy, const Tensor& dx) {
   const Rows to(dx);
   const int64_t time = dx.size(1);
   const SentenceLengths lengths(window.lengths, time);
-  for_each_row(to.count, [&](int64_t row) {
+  for_each_row(to, [&](int64_t row) {
     // Tap j of the position `reader - j` read this one.
     const int64_t reader = (row % time) + window.before();
     const int64_t first = std::max<int64_t>(0, reader - time + 1);

@@ -9,7 +9,8 @@ namespace {
 class Glu final : public PositionWise {
  public:
   explicit Glu(const Site& site)
-      : PositionWise({.input = Linear::declare(site.scope / "input", site.width, 2 * site.width), .core_width = site.width}) {}
+      : PositionWise(
+            {.input = Linear::declare(site.scope / "input", site.width, 2 * site.width), .core_width = site.width}) {}
 
   Tensor core(const Tensor& x, const Context& /*context*/) const override { return at::glu(x); }
 

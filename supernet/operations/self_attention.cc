@@ -16,7 +16,9 @@ class SelfAttention final : public Operation {
         heads_(site.heads),
         causal_(site.causal) {}
 
-  Tensor core(const Tensor& x, const Context& context) const override { return kernels::plain::attend(over(x, context)); }
+  Tensor core(const Tensor& x, const Context& context) const override {
+    return kernels::plain::attend(over(x, context));
+  }
 
   Tensor step(const Tensor& x, const Context& /*context*/, Cache& cache) const override {
     const Tensor latest = x.slice(-1, parts().core_width);

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Run by `./dev lint`, after a build: that has checked the compiler's warnings, and its objects tell what has changed.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+sources() {
+  git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+    if [[ -f $file ]]; then echo "$file"; fi
+  done
+}
+
+if [[ ${1:-} == --fix-format ]]; then
+  sources '*.cc' '*.h' | xargs clang-format -i
+  ruff check --quiet --select I --fix .
+  exec ruff format --quiet .
+fi
+
+sources '*.cc' '*.h' | xargs clang-format --dry-run --Werror
+sources '*.sh' dev .ci/run | xargs shellcheck --external-sources
+ruff format --quiet --check .
+ruff check --quiet .
+sources 'experiments/*.py' | xargs mypy --cache-dir build/mypy
+
+readonly passed=build/tidy
+if [[ ${1:-} == --all ]]; then rm -rf "$passed"; fi
+mkdir -p "$passed"
+# Clang cannot read GCC's precompiled headers. One instruction set stands for all.
+sed -E 's/-Winvalid-pch -include [^ ]+/-DHWY_COMPILE_ONLY_STATIC/' build/compile_commands.json >"$passed/compile_commands.json"
+
+# An object is rebuilt whenever its source or any header of it changes.
+changed() {
+  local file stamp object
+  for file in $(sources '*.cc'); do
+    stamp=$passed/${file//\//.}
+    object=$(echo build/"${file%%/*}"/CMakeFiles/*.dir/"${file#*/}".o)
+    if [[ ! -f $stamp || $object -nt $stamp || .clang-tidy -nt $stamp ]]; then echo "$file $stamp"; fi
+  done
+}
+
+# shellcheck disable=SC2016 # for the inner shell
+changed | xargs --no-run-if-empty --max-args 2 --max-procs "$(nproc)" \
+  sh -c 'clang-tidy --quiet -p "$0" "$1" && touch "$2"' "$passed"
+echo "lint passed"

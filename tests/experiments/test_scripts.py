@@ -1,0 +1,73 @@
+"""The downloads of ./dev and the recipes, against a local server."""
+
+import functools
+import gzip
+import hashlib
+import http.server
+import os
+import re
+import shutil
+import subprocess
+import threading
+
+import pytest
+from conftest import PROGRAM, ROOT, inspect, number_pairs
+
+
+@pytest.fixture
+def server(tmp_path):
+    folder = tmp_path / "served"
+    folder.mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as httpd:
+        threading.Thread(target=httpd.serve_forever, daemon=True).start()
+        yield folder, f"http://127.0.0.1:{httpd.server_port}"
+        httpd.shutdown()
+
+
+def run(*words, **environment):
+    return subprocess.run(
+        list(map(str, words)), env={**os.environ, **environment}, capture_output=True, text=True, check=False
+    )
+
+
+@pytest.mark.parametrize("intact", [True, False])
+def test_dev_downloads_micromamba_only_if_its_checksum_matches(intact, server, tmp_path):
+    checkout, tools = tmp_path / "checkout", tmp_path / "tools"
+    shutil.copytree(ROOT / "scripts", checkout / "scripts")
+    for name in ("dev", "environment.yml"):
+        shutil.copy(ROOT / name, checkout)
+    tools.mkdir()
+    for name in "bash dirname uname mkdir curl sha256sum rm chmod mv cmp cp echo".split():
+        (tools / name).symlink_to(shutil.which(name))
+
+    served, url = server
+    version = re.search(r"micromamba_version=(\S+)", (ROOT / "scripts" / "environment.sh").read_text())[1]
+    stand_in = b'#!/bin/sh\nmkdir -p "$5/conda-meta"\n'
+    (served / version).mkdir()
+    (served / version / "micromamba-linux-64").write_bytes(stand_in if intact else stand_in + b"#")
+    (served / version / "micromamba-linux-64.sha256").write_text(hashlib.sha256(stand_in).hexdigest() + "\n")
+
+    result = run(checkout / "dev", "exec", "echo", "ready", PATH=str(tools), REVDARTS_MICROMAMBA_RELEASES=url)
+    assert (result.stdout, (checkout / ".env").exists()) == (("ready\n", True) if intact else ("", False))
+    assert intact or ("checksum" in result.stderr and not any((checkout / ".tools").iterdir()))
+
+
+def test_the_multi30k_recipe_downloads_what_is_missing_and_checks_it(server, tiny, tmp_path):
+    served, url = server
+    sums = ""
+    for part in ("train", "val", "test_2016_flickr"):
+        for language, lines in zip(("en", "de"), zip(*number_pairs(20, part), strict=True), strict=True):
+            archive = gzip.compress("\n".join(lines).encode())
+            (served / f"{part}.{language}.gz").write_bytes(archive)
+            sums += f"{hashlib.sha256(archive).hexdigest()}  {part}.{language}.gz\n"
+    recipes = shutil.copytree(ROOT / "experiments" / "recipes", tmp_path / "recipes")
+    words = [recipes / "multi30k.sh", tmp_path / "data", "de", tmp_path / "run", *tiny, "--steps", 2]
+
+    assert "is not Multi30k's train.en.gz" in run(*words, REVDARTS=PROGRAM, MULTI30K_URL=url).stderr
+    assert not (tmp_path / "data" / "train.en.gz").exists()
+    (recipes / "multi30k.sha256").write_text(sums)
+    assert "BLEU" in run(*words, REVDARTS=PROGRAM, MULTI30K_URL=url).stdout
+    assert inspect(tmp_path / "run" / "corpus.h5")["pairs"] == 20
+    shutil.rmtree(served)
+    assert run(*words, REVDARTS=PROGRAM, MULTI30K_URL=url).returncode == 0

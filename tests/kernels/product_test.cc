@@ -1,0 +1,52 @@
+#include "kernels/product.h"
+
+#include "tests/kernels/twins.h"
+
+namespace revdarts::kernels {
+namespace {
+
+void for_each_shape(const std::function<void(const Trial&, int64_t rows, int64_t in, int64_t out)>& test) {
+  at::manual_seed(1);
+  for (const at::ScalarType type : {at::kFloat, at::kBFloat16}) {
+    if (type == at::kBFloat16 && !cpu_has_bfloat16()) continue;
+    for (const int64_t rows : {1, 7, 511, 700}) {
+      for (const auto& [in, out] : {std::pair{1, 1}, {13, 7}, {96, 1100}, {1100, 24}}) {
+        SCOPED_TRACE(testing::Message() << type << " " << rows << " " << in << " " << out);
+        test({type}, rows, in, out);
+      }
+    }
+  }
+}
+
+TEST(Product, EqualsFloat64AtAnyShape) {
+  for_each_shape([](const Trial& trial, int64_t rows, int64_t in, int64_t out) {
+    const Tensor x = trial.random({rows, in});
+    const Tensor weight = trial.random({out, in}).to(at::kFloat).contiguous();
+    const Tensor bias = at::randn({out});
+    const Tensor expected = x.to(at::kDouble).mm(weight.t().to(at::kDouble));
+
+    const Tensor replaced = trial.random({rows, out});
+    PackedMatrix packed;
+    packed.pack(trial.path(), weight.t());
+    packed.multiply(x, bias, replaced, Write::kReplace);
+    EXPECT_TRUE(close(replaced, expected + bias, trial.tolerance()));
+
+    const Tensor added = at::ones({rows, out});
+    packed.pack(trial.path(), weight.t().contiguous());
+    packed.multiply(x, {}, added, Write::kAdd);
+    EXPECT_TRUE(close(added, expected + 1, kFloatTolerance));
+  });
+}
+
+TEST(Product, OuterProductsEqualFloat64AtAnyShape) {
+  for_each_shape([](const Trial& trial, int64_t rows, int64_t in, int64_t out) {
+    const Tensor left = trial.random({rows, out});
+    const Tensor right = trial.random({rows, in});
+    const Tensor sum = at::ones({out, in});
+    add_outer_products(trial.path(), sum, left, right);
+    EXPECT_TRUE(close(sum, left.to(at::kDouble).t().mm(right.to(at::kDouble)) + 1, kFloatTolerance));
+  });
+}
+
+}  // namespace
+}  // namespace revdarts::kernels

@@ -1,0 +1,37 @@
+#include "retrain/sizing.h"
+
+#include "tests/files.h"
+#include "tests/models.h"
+
+namespace revdarts {
+namespace {
+
+TEST(Sizing, TheTransformerHasThePublishedTinySize) {
+  const ModelSettings settings = tiny_config("model { width: 128 embedding: 128 heads: 4 ffn_ratio: 2 }").model();
+  // By hand: attention is 4 * 129 * 128, an FFN 129 * 256 + 257 * 128, and a norm 256.
+  const int64_t expected = (12 * 66'048) + (8 * 65'920) + (22 * 256) + (10'000 * 128);
+  EXPECT_EQ(count_parameters(unroll(transformer_genotype(), settings, {4, 4}, 10'000)), expected);
+}
+
+TEST(Sizing, NoValidWidthComesNearer) {
+  for (const Architecture& genotype : {transformer_genotype(), random_genotype(space_of(default_config()), {})}) {
+    ModelSettings settings;
+    const int step = width_multiple(genotype, settings.heads());
+    for (const int64_t target : {2'000'000, 10'000'000, 65'000'000}) {
+      const int width = width_for(target, genotype, settings, {4, 2}, 8000);
+      const auto miss = [&](int at) {
+        settings.set_width(at);
+        return std::abs(count_parameters(unroll(genotype, settings, {4, 2}, 8000)) - target);
+      };
+      EXPECT_LE(miss(width), std::min(miss(width - step), miss(width + step)));
+    }
+  }
+}
+
+TEST(Sizing, ASizeBelowTheTableIsRefused) {
+  EXPECT_THAT([] { width_for(1000, transformer_genotype(), {}, {4, 4}, 8000); },
+              fails_with("1024000", "model.embedding"));
+}
+
+}  // namespace
+}  // namespace revdarts
