@@ -1,12 +1,16 @@
-find_package(Protobuf CONFIG QUIET)
-if(NOT Protobuf_FOUND)
-  # Distributions that build Protobuf with Autotools ship no package configuration.
-  find_package(Protobuf MODULE REQUIRED)
-endif()
+find_package(Protobuf CONFIG REQUIRED)
 find_package(Torch REQUIRED)
+# PyTorch's own builds carry other versions of the Protobuf, fmt and oneDNN headers, so theirs must be searched last.
+file(REAL_PATH "${TORCH_INSTALL_PREFIX}/include" torch_headers)
+get_target_property(protobuf_headers protobuf::libprotobuf INTERFACE_INCLUDE_DIRECTORIES)
+if(NOT torch_headers IN_LIST protobuf_headers)
+  list(APPEND CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES "${torch_headers}")
+  add_compile_options("SHELL:-idirafter \"${torch_headers}\"")
+endif()
+
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(dnnl CONFIG REQUIRED)
-find_package(hwy 1.2 CONFIG REQUIRED)
+find_package(hwy 1.3 CONFIG REQUIRED)
 find_package(TBB CONFIG REQUIRED)
 find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
 find_package(HighFive CONFIG REQUIRED)

@@ -89,6 +89,9 @@ void encode_training_text(const CorpusRequest& request, const SourceHashes& held
       append(corpus.train, pair);
     }
   });
+  const auto unknown = std::ranges::count(corpus.train.source.tokens, kUnknown) +
+                       std::ranges::count(corpus.train.target.tokens, kUnknown);
+  if (unknown > 0) log("prepare: {} training tokens are outside the vocabulary, and are read as unknown", unknown);
   if (blank > 0) log("prepare: dropped {} training pairs with a blank side", blank);
   if (too_long > 0) log("prepare: dropped {} training pairs beyond data.max_length, {} tokens", too_long, max_length);
 }

@@ -1,10 +1,11 @@
 #include "kernels/path.h"
 
 #include <ATen/Context.h>
+#include <ATen/DeviceAccelerator.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
 
-#include <limits>
+#include <algorithm>
 #include <oneapi/dnnl/dnnl.hpp>
 #include <regex>
 
@@ -28,6 +29,7 @@ at::Device parse_device(const std::string& name) {
   if (const int count = static_cast<int>(at::getNumGPUs()); device.index() >= count) {
     throw Error("--device {} was asked for, but this machine has {} GPUs", name, count);
   }
+  at::globalContext().lazyInitDevice(at::kCUDA);
   return device;
 }
 
@@ -70,7 +72,9 @@ int use_threads(const ComputeSettings& settings) {
 }
 
 int64_t memory_limit_bytes(const Path& path) {
-  return path.device.is_cpu() ? revdarts::memory_limit_bytes() : std::numeric_limits<int64_t>::max();
+  if (path.device.is_cpu()) return revdarts::memory_limit_bytes();
+  return static_cast<int64_t>(
+      at::accelerator::getMemoryInfo(std::max<c10::DeviceIndex>(0, path.device.index())).second);
 }
 
 Tensor empty_channels(const Tensor& x, int64_t channels, const at::TensorOptions& options) {

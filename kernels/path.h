@@ -35,7 +35,7 @@ bool cpu_has_bfloat16();
 // Sizes the one pool that tensor work runs on, and returns its size.
 int use_threads(const ComputeSettings& settings);
 
-// The most that tensors on the path's device could take. LibTorch tells that for a GPU only by running out.
+// The most that tensors on the path's device could take.
 int64_t memory_limit_bytes(const Path& path);
 
 // An uninitialised tensor like `x` with another number of channels.

@@ -19,7 +19,7 @@ struct Cursor {
   Cursor into(const google::protobuf::Message& message, const char* name, int index = -1) const {
     if (tree == nullptr) return *this;
     const auto* field = message.GetDescriptor()->FindFieldByName(name);
-    // Its replacement is newer than the Protobuf of any distribution.
+    // Its replacement is in the very latest Protobuf only.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
     const int found = tree->GetLocation(field, index).line;

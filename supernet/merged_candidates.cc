@@ -12,8 +12,8 @@ namespace revdarts {
 
 using kernels::Write;
 
-MergedCandidates::MergedCandidates(const Scope& scope, const Candidates& candidates, const Mixture* mixture,
-                                   int64_t width)
+MergedCandidates::MergedCandidates(const Scope& scope, std::span<const std::unique_ptr<Operation>> candidates,
+                                   const Mixture* mixture, int64_t width)
     : path_(scope.path()), mixture_(mixture), width_(width) {
   for (size_t i = 0; i < candidates.size(); ++i) {
     if (candidates[i]->parts().core_width > 0) slots_.push_back({candidates[i].get(), i});

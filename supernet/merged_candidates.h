@@ -20,7 +20,8 @@ using Candidates = std::vector<std::unique_ptr<Operation>>;
 class MergedCandidates {
  public:
   // `mixture` is null for a single candidate.
-  MergedCandidates(const Scope& scope, const Candidates& candidates, const Mixture* mixture, int64_t width);
+  MergedCandidates(const Scope& scope, std::span<const std::unique_ptr<Operation>> candidates, const Mixture* mixture,
+                   int64_t width);
 
   // x and the result's gradient have the compute type; the result and x's gradient have the full one.
   // With `caches`, one for each candidate, it runs one step of decoding.

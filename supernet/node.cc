@@ -1,7 +1,6 @@
 #include "supernet/node.h"
 
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/ones_like.h>
 #include <ATen/ops/zeros_like.h>
 
 #include <algorithm>
@@ -22,14 +21,25 @@ Node::Node(const ModelSpec::Node& spec, Architecture::Norm norm, const Site& sit
   if (norm == Architecture::PRE) {
     pre_norm_.emplace(site.scope / "norm", width_);
     if (path_.tuned) merged_.emplace(site.scope, candidates_, mixture_, width_);
-  } else if (mixture_ == nullptr && candidates_.front()->parts().takes_post_norm) {
-    post_norm_.emplace(site.scope / "norm", width_);
+    return;
   }
+  const Norm* learned = nullptr;
+  if (mixture_ == nullptr && candidates_.front()->parts().takes_post_norm) {
+    learned = &post_norm_.emplace(site.scope / "norm", width_);
+  }
+  if (path_.tuned) separate_.emplace(site.scope, candidates_, mixture_, learned, width_);
 }
 
 reversible::Update Node::run(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
                              std::span<Cache> caches) const {
   if (merged_) return run_merged(input, context, dropout, caches);
+  if (separate_) {
+    const Traced g = separate_->forward(kernels::plain::pool(input), context, dropout, caches);
+    return {.value = g.value,
+            .backward = [input, backward = g.backward](const Tensor& gradient, const std::vector<Tensor>& sums) {
+              kernels::plain::pool_backward(input, backward(gradient), sums);
+            }};
+  }
   return run_plain([&](const Tensor& pooled, const Context& own) { return plain_g(pooled, own, dropout, caches); },
                    input, context);
 }
@@ -56,16 +66,12 @@ Tensor Node::plain_g(const Tensor& pooled, const Context& context, const kernels
     if (operation.parts().core_width == 0) continue;
     Tensor y = operation(x, context, caches.empty() ? nullptr : &caches[i]).to(pooled.scalar_type());
     if (!pre_norm_ && operation.parts().takes_post_norm) {
-      y = pooled + dropped(y, dropout.fold(i));
+      y = pooled + kernels::plain::apply_dropout(y, dropout.fold(i));
       y = post_norm_ ? (*post_norm_)(y) : kernels::plain::norm(y);
     }
     sum = sum + (weights.defined() ? y * weights[i] : y);
   }
-  return pre_norm_ ? dropped(sum, dropout) : sum;
-}
-
-Tensor Node::dropped(const Tensor& x, const kernels::Dropout& dropout) const {
-  return dropout.rate == 0 ? x : x * kernels::apply_dropout(path_, at::ones_like(x), dropout, x.options());
+  return pre_norm_ ? kernels::plain::apply_dropout(sum, dropout) : sum;
 }
 
 int64_t Node::kept_bytes() const {
@@ -78,8 +84,10 @@ int64_t Node::kept_bytes() const {
   }
   // Autograd also keeps each operator's temporaries.
   constexpr int64_t kPlainFactor = 3;
-  const auto bytes = static_cast<int64_t>(at::elementSize(path_.type)) * (merged_ ? 1 : kPlainFactor);
-  return (channels * bytes) + (width_ * int64_t{sizeof(float)});
+  const auto bytes = static_cast<int64_t>(at::elementSize(path_.type)) * (path_.tuned ? 1 : kPlainFactor);
+  // A post-norm keeps its input and its result.
+  const int64_t streams = 1 + (pre_norm_ ? 0 : 2 * std::ssize(candidates_));
+  return (channels * bytes) + (streams * width_ * int64_t{sizeof(float)});
 }
 
 }  // namespace revdarts

@@ -7,6 +7,7 @@
 #include "supernet/merged_candidates.h"
 #include "supernet/model.pb.h"
 #include "supernet/norm.h"
+#include "supernet/post_norm_candidates.h"
 
 namespace revdarts {
 
@@ -34,7 +35,6 @@ class Node {
                                 std::span<Cache> caches) const;
   Tensor plain_g(const Tensor& pooled, const Context& context, const kernels::Dropout& dropout,
                  std::span<Cache> caches) const;
-  Tensor dropped(const Tensor& x, const kernels::Dropout& dropout) const;
 
   kernels::Path path_;
   int64_t width_;
@@ -43,7 +43,9 @@ class Node {
   std::optional<Norm> pre_norm_;
   // Only a single candidate has one. In a mixture a learned gain would cancel alpha.
   std::optional<Norm> post_norm_;
+  // On the tuned path, one of these.
   std::optional<MergedCandidates> merged_;
+  std::optional<PostNormCandidates> separate_;
 };
 
 }  // namespace revdarts

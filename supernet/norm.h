@@ -15,6 +15,9 @@ class Norm {
         gain_(scope.declare("gain", {width}, {.centre = 1})),
         bias_(scope.declare("bias", {width}, {})) {}
 
+  const Parameter& gain() const { return *gain_; }
+  const Parameter& bias() const { return *bias_; }
+
   // Plain and differentiable.
   Tensor operator()(const Tensor& x) const { return kernels::plain::norm(x, gain_->leaf, bias_->leaf); }
 

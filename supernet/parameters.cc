@@ -5,6 +5,7 @@
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
 #include <c10/util/accumulate.h>
+#include <c10/util/strides.h>
 
 namespace revdarts {
 
@@ -18,7 +19,7 @@ const Parameter& ParameterSet::declare(std::string name, Shape shape, Start star
 }
 
 Tensor ParameterSet::part(const Tensor& whole, const Parameter& parameter) {
-  return whole.view(-1).narrow(0, parameter.offset, c10::multiply_integers(parameter.shape)).view(parameter.shape);
+  return whole.as_strided(parameter.shape, c10::contiguous_strides(parameter.shape), parameter.offset);
 }
 
 void ParameterSet::allocate(const at::TensorOptions& options) {
@@ -43,7 +44,7 @@ void ParameterSet::initialize(RandomKey key) const {
 void ParameterSet::set_trainable(bool trainable) {
   if (trainable && !gradients_.defined()) {
     gradients_ = at::zeros_like(values_);
-    for (Parameter& parameter : parameters_) parameter.leaf.mutable_grad() = part(gradients_, parameter).detach();
+    for (Parameter& parameter : parameters_) parameter.leaf.mutable_grad() = part(gradients_, parameter);
   }
   for (const Parameter& parameter : parameters_) parameter.leaf.set_requires_grad(trainable);
 }

@@ -1,12 +1,15 @@
 #include "support/machine.h"
 
 #include <oneapi/tbb/info.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <limits>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "support/error.h"
 
@@ -21,6 +24,21 @@ int64_t kernel_figure(const char* file, std::string_view label) {
   throw Error("cannot read {} from {}", label, file);
 }
 
+// A scheduler sets the limit on the job's control group, which may lie above the process's own.
+int64_t group_limit(std::string_view controller, std::filesystem::path group, const char* file) {
+  int64_t limit = std::numeric_limits<int64_t>::max();
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const size_t found = line.find(controller);
+    if (found == std::string::npos) continue;
+    for (const auto& part : std::filesystem::path(line.substr(found + controller.size()))) {
+      group /= part.relative_path();
+      if (int64_t bytes = 0; std::ifstream(group / file) >> bytes) limit = std::min(limit, bytes);
+    }
+  }
+  return limit;
+}
+
 }  // namespace
 
 int usable_processors() { return tbb::info::default_concurrency(); }
@@ -31,17 +49,11 @@ int64_t peak_resident_bytes() { return kernel_figure("/proc/self/status", "VmHWM
 
 int64_t memory_limit_bytes() {
   int64_t limit = resident_bytes() + kernel_figure("/proc/meminfo", "MemAvailable:");
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::")) continue;
-    // A scheduler sets the limit on the job's group, above the process's own.
-    std::filesystem::path group = "/sys/fs/cgroup";
-    for (const auto& part : std::filesystem::path(line.substr(3))) {
-      group /= part.relative_path();
-      if (int64_t bytes = 0; std::ifstream(group / "memory.max") >> bytes) limit = std::min(limit, bytes);
-    }
+  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && std::cmp_less(space.rlim_cur, limit)) {
+    limit = static_cast<int64_t>(space.rlim_cur);
   }
-  return limit;
+  return std::min({limit, group_limit("::", "/sys/fs/cgroup", "memory.max"),
+                   group_limit(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes")});
 }
 
 }  // namespace revdarts

@@ -29,9 +29,8 @@ def main() -> None:
             axes.plot(sizes, peaks, "o-", label=label)
             for size, peak, fixed, run in zip(sizes, peaks, weights, runs, strict=True):
                 beyond_weights[mode, flag, size] = peak - fixed
-                print(
-                    f"{flag} {size:4} {label:<14}{peak:6} MiB, {peak - fixed:5} beyond the weights, {run['expected_mib']:6} expected"
-                )
+                sizes_text = f"{peak:6} MiB, {peak - fixed:5} beyond the weights, {run['expected_mib']:6} expected"
+                print(f"{flag} {size:4} {label:<14}{sizes_text}")
         axes.plot(sizes, weights, "--", color="grey", label="weights, gradients, Adam, packed weights")
         axes.set(xlabel=flag, ylabel="peak resident memory, MiB", xticks=sizes, ylim=(0, None))
         axes.legend(frameon=False)

@@ -23,7 +23,7 @@ THEIRS = """
 --cpu --arch transformer --share-all-embeddings --dropout 0.2 --max-tokens 2048 --required-batch-size-multiple 1
 --criterion label_smoothed_cross_entropy --label-smoothing 0.1 --optimizer adam --adam-betas (0.9,0.98) --clip-norm 1
 --lr 0.001 --lr-scheduler inverse_sqrt --warmup-updates 100 --max-epoch 1 --disable-validation --no-save
---num-workers 0 --log-format json --log-interval 1000000
+--valid-subset train --num-workers 0 --log-format json --log-interval 1000000
 """ + " ".join(
     f"--{stack}-layers 4 --{stack}-embed-dim 128 --{stack}-ffn-embed-dim 256 --{stack}-attention-heads 4 "
     f"--{stack}-normalize-before"
@@ -64,9 +64,11 @@ def our_epoch(corpus: Path, precision: str, threads: int) -> Epoch:
         )
 
 
-def their_epoch(folder: Path, precision: str, threads: int) -> Epoch:
+def their_epoch(folder: Path, threads: int) -> Epoch:
+    """In fp32: fairseq's bf16 is for TPUs."""
     words = [sys.executable, HERE / "fairseq_train.py", folder / "binary", "--save-dir", folder, *THEIRS.split()]
-    log = output_of(*words, *["--bf16"] * (precision == "bf16"), OMP_NUM_THREADS=str(threads))
+    output_of(*words, "--log-file", folder / "log", OMP_NUM_THREADS=str(threads))
+    log = (folder / "log").read_text()
     summary = json.loads(re.findall(r"\{.*train_train_wall.*\}", log)[-1])
     parameters = re.findall(r"num. shared model params: ([\d,]+)", log)[0]
     return Epoch(
@@ -85,17 +87,18 @@ def main() -> None:
     runs: dict[tuple[str, str], list[Epoch]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as name:
         binarize(options.data, Path(name))
-        for _, precision in itertools.product(range(options.rounds), options.precisions):
-            runs["revdarts", precision].append(our_epoch(options.data, precision, options.threads))
-            runs["fairseq", precision].append(their_epoch(Path(name), precision, options.threads))
+        for _ in range(options.rounds):
+            for precision in options.precisions:
+                runs["revdarts", precision].append(our_epoch(options.data, precision, options.threads))
+            runs["fairseq", "fp32"].append(their_epoch(Path(name), options.threads))
     if len({(epoch.steps, epoch.parameters) for epochs in runs.values() for epoch in epochs}) != 1:
         sys.exit(f"The runs differ in their steps or parameters: {dict(runs)}")
 
     seconds = {key: statistics.median(epoch.seconds for epoch in epochs) for key, epochs in runs.items()}
     for key, (epoch, *_) in runs.items():
         print(f"{' '.join(key):<16}{seconds[key]:8.1f} s for {epoch.steps} steps, {epoch.parameters} parameters")
-    fastest = min(seconds["fairseq", precision] for precision in options.precisions)
-    print(json.dumps({f"{p}_speed_ratio": round(fastest / seconds["revdarts", p], 2) for p in options.precisions}))
+    theirs = seconds["fairseq", "fp32"]
+    print(json.dumps({f"{p}_speed_ratio": round(theirs / seconds["revdarts", p], 2) for p in options.precisions}))
 
 
 if __name__ == "__main__":

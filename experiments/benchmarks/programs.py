@@ -19,7 +19,7 @@ def output_of(*words: object, **environment: str) -> str:
     command = [str(word) for word in words]
     result = subprocess.run(command, env={**os.environ, "PATH": path, **environment}, capture_output=True, text=True)
     if result.returncode != 0:
-        sys.exit(f"{' '.join(command)} failed:\n{result.stderr}")
+        sys.exit(f"{' '.join(command)} failed:\n{result.stderr[-2000:]}")
     return result.stdout
 
 

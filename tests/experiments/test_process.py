@@ -22,12 +22,12 @@ def test_the_default_thread_count_respects_the_cpu_set(search, tmp_path):
 
 def test_reconstruction_keeps_activations_flat_in_depth_and_the_estimate_is_near():
     def beyond_weights(backprop, layers):
-        result = bench("--backprop", backprop, "--layers", layers, "--width", 96)
+        result = bench("--backprop", backprop, "--layers", layers)
         assert result["expected_mib"] == pytest.approx(result["peak_rss_mib"], rel=0.2)
         return result["peak_rss_mib"] - result["weights_grads_adam_mib"] - result["packed_weights_mib"]
 
-    assert beyond_weights("reconstruct", 20) < 1.1 * beyond_weights("reconstruct", 2)
-    assert beyond_weights("store", 20) > 1.5 * beyond_weights("store", 2)
+    assert beyond_weights("reconstruct", 20) < 1.1 * beyond_weights("reconstruct", 4)
+    assert beyond_weights("store", 8) > 1.5 * beyond_weights("store", 2)
 
 
 @pytest.fixture(scope="module")

@@ -39,5 +39,18 @@ TEST_F(Cuda, ASearchReconstructsExactlyAndLearns) {
   }
 }
 
+// Tensors on the meta device have no values, so anything that would wait for one from a GPU throws here.
+TEST(OtherDevices, NoNodeWaitsForAValueInEitherDirection) {
+  for (const char* space : {"", "space { norm: POST }"}) {
+    Model model(supernet_spec(tiny_config(space)), {.device = at::kMeta, .type = at::kBFloat16});
+    model.allocate();
+    for (ParameterSet* set : {&model.weights(), &model.alphas()}) set->set_trainable(true);
+    const Batch batch = whole_batch(random_pairs(3, 6), at::kMeta);
+    const Traced hidden = model.forward(batch, {.backprop = reversible::Backprop::kReconstruct, .dropout = {0.1}});
+    EXPECT_NO_THROW(hidden.backward(hidden.value));
+    EXPECT_ANY_THROW(hidden.value.sum().item());
+  }
+}
+
 }  // namespace
 }  // namespace revdarts
