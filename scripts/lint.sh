@@ -24,8 +24,8 @@ sources 'experiments/*.py' | xargs mypy --cache-dir build/mypy
 readonly passed=build/tidy
 if [[ ${1:-} == --all ]]; then rm -rf "$passed"; fi
 mkdir -p "$passed"
-# Clang cannot read GCC's precompiled headers. One instruction set stands for all.
-sed -E 's/-Winvalid-pch -include [^ ]+/-DHWY_COMPILE_ONLY_STATIC/' build/compile_commands.json >"$passed/compile_commands.json"
+# Clang cannot read GCC's precompiled headers.
+sed -E 's/-Winvalid-pch -include [^ ]+//' build/compile_commands.json >"$passed/compile_commands.json"
 
 # An object is rebuilt whenever its source or any header of it changes.
 changed() {
@@ -37,7 +37,9 @@ changed() {
   done
 }
 
+# The environment's headers are on GCC's own path alone. One instruction set stands for all.
+readonly tidy=(clang-tidy --quiet -p "$passed" "--extra-arg=-idirafter$PWD/.env/include" --extra-arg=-DHWY_COMPILE_ONLY_STATIC)
 # shellcheck disable=SC2016 # for the inner shell
 changed | xargs --no-run-if-empty --max-args 2 --max-procs "$(nproc)" \
-  sh -c 'clang-tidy --quiet -p "$0" "$1" && touch "$2"' "$passed"
+  bash -c '"${@:1:$#-1}" && touch "${@: -1}"' tidy "${tidy[@]}"
 echo "lint passed"

@@ -1,3 +1,7 @@
+#include <ATen/record_function.h>
+
+#include <set>
+
 #include "inference/beam_search.h"
 #include "search/bilevel.h"
 #include "tests/models.h"
@@ -39,16 +43,44 @@ TEST_F(Cuda, ASearchReconstructsExactlyAndLearns) {
   }
 }
 
-// Tensors on the meta device have no values, so anything that would wait for one from a GPU throws here.
+// Counts the operators, called by our own code, that would wait for a value from a GPU.
+class Waits {
+ public:
+  Waits()
+      : handle_(
+            at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave).scopes({at::RecordScope::FUNCTION}))) {
+    count = 0;
+  }
+  Waits(const Waits&) = delete;
+  Waits& operator=(const Waits&) = delete;
+  ~Waits() { at::removeCallback(handle_); }
+
+  static inline int count = 0;
+
+ private:
+  static std::unique_ptr<at::ObserverContext> enter(const at::RecordFunction& call) {
+    static const std::set<std::string> waiting = {"aten::item", "aten::equal", "aten::is_nonzero", "aten::nonzero",
+                                                  "aten::masked_select"};
+    if (depth++ == 0 && waiting.contains(call.name())) ++count;
+    return nullptr;
+  }
+  static void leave(const at::RecordFunction& /*call*/, at::ObserverContext* /*context*/) { --depth; }
+
+  static inline int depth = 0;
+  at::CallbackHandle handle_;
+};
+
 TEST(OtherDevices, NoNodeWaitsForAValueInEitherDirection) {
   for (const char* space : {"", "space { norm: POST }"}) {
-    Model model(supernet_spec(tiny_config(space)), {.device = at::kMeta, .type = at::kBFloat16});
-    model.allocate();
-    for (ParameterSet* set : {&model.weights(), &model.alphas()}) set->set_trainable(true);
-    const Batch batch = whole_batch(random_pairs(3, 6), at::kMeta);
-    const Traced hidden = model.forward(batch, {.backprop = reversible::Backprop::kReconstruct, .dropout = {0.1}});
-    EXPECT_NO_THROW(hidden.backward(hidden.value));
-    EXPECT_ANY_THROW(hidden.value.sum().item());
+    const auto model = make_model(supernet_spec(tiny_config(space)), {.type = at::kBFloat16});
+    for (ParameterSet* set : {&model->weights(), &model->alphas()}) set->set_trainable(true);
+    const Batch batch = whole_batch(random_pairs(3, 6));
+    const Waits waits;
+    const Traced hidden = model->forward(batch, {.backprop = reversible::Backprop::kReconstruct, .dropout = {0.1}});
+    hidden.backward(hidden.value);
+    EXPECT_EQ(Waits::count, 0);
+    hidden.value.sum().item();
+    EXPECT_EQ(Waits::count, 1);
   }
 }
 
