@@ -68,6 +68,12 @@ std::string Corpus::checksum() const {
   return checksum.hex();
 }
 
+const Pairs& Corpus::held_out(std::string_view split) const {
+  const Pairs& pairs = split == "test" ? test : valid;
+  if (pairs.size() == 0) throw Error("the corpus has no {0} pairs. Prepare it with --{0} SRC TGT", split);
+  return pairs;
+}
+
 std::vector<int64_t> Corpus::usable(const Pairs& pairs) const {
   std::vector<int64_t> indices;
   for (int64_t i = 0; i < pairs.size(); ++i) {

@@ -51,6 +51,9 @@ struct Corpus {
   // Of the vocabulary and the token ids.
   std::string checksum() const;
 
+  // "valid" or "test". Throws if it has no pairs.
+  const Pairs& held_out(std::string_view split) const;
+
   // The pairs on which a loss is defined and affordable: neither side is empty or beyond `data.max_length`.
   std::vector<int64_t> usable(const Pairs& pairs) const;
 };

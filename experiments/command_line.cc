@@ -23,8 +23,8 @@ constexpr const char* kOperand = " operand";
 
 std::vector<Flag> flags_of(const Command& command) {
   static const std::vector<Flag> common = {
-      {"config", "FILE|PRESET", "Settings as Protobuf text; may be repeated"},
-      {"set", "PATH=VALUE", "One setting, over any config; may be repeated. `revdarts settings` lists them"},
+      {"config", "FILE|PRESET", "Settings as Protobuf text; may be repeated", {}, true},
+      {"set", "PATH=VALUE", "One setting, over any config; may be repeated. `revdarts settings` lists them", {}, true},
       {"steps", "N", "Weight updates in all", {"search.training.steps", "retrain.training.steps"}},
       {"max-time", "TIME", "Stop training, resumably, after 90s, 30m, 8h or 2d"},
       {"seed", "N", "", {"seed"}},
@@ -52,7 +52,8 @@ po::options_description describe(const std::vector<Flag>& flags) {
       continue;
     }
     auto* value = po::value<std::vector<std::string>>()->value_name(flag.value);
-    options.add_options()(name.c_str(), value_count(flag) > 1 ? value->multitoken() : value, help.c_str());
+    options.add_options()(
+        name.c_str(), value_count(flag) > 1 || flag.value.ends_with("...") ? value->multitoken() : value, help.c_str());
   }
   return options;
 }
@@ -82,7 +83,8 @@ std::optional<double> with_unit(std::string_view text, const std::map<std::strin
 
 }  // namespace
 
-Arguments::Arguments(const Command& command, const std::vector<std::string>& words) : command_(&command) {
+Arguments::Arguments(const Command& command, const std::vector<std::string>& words)
+    : command_(&command), words_(words) {
   for (const po::option& option : parse(command, words)) {
     const bool positional = option.position_key >= 0;
     if (positional && (command.operand.empty() || has(kOperand))) {
@@ -92,10 +94,11 @@ Arguments::Arguments(const Command& command, const std::vector<std::string>& wor
     values.insert(values.end(), option.value.begin(), option.value.end());
   }
   for (const Flag& flag : flags_of(command)) {
-    if (!has(flag.name) || flag.name == "config" || flag.name == "set") continue;
-    if (const size_t found = all(flag.name).size(); found != value_count(flag)) {
-      throw UsageError("--{} takes {} once, but was given {} value{}", flag.name, flag.value, found,
-                       found == 1 ? "" : "s");
+    if (!has(flag.name)) continue;
+    const size_t found = all(flag.name).size();
+    if (flag.repeats ? found % value_count(flag) != 0 : found != value_count(flag)) {
+      throw UsageError("--{} takes {}{}, but was given {} value{}", flag.name, flag.value, flag.repeats ? "" : " once",
+                       found, found == 1 ? "" : "s");
     }
   }
 }
@@ -121,9 +124,8 @@ Config Arguments::config(Config base) const {
   }
   if (has("set")) {
     for (const std::string& assignment : all("set")) {
-      const size_t equals = assignment.find('=');
-      if (equals == std::string::npos) throw UsageError("--set takes PATH=VALUE, not \"{}\"", assignment);
-      set_path(base, assignment.substr(0, equals), assignment.substr(equals + 1));
+      const auto [path, value] = split_assignment(assignment, "set");
+      set_path(base, path, value);
     }
   }
   for (const Flag& flag : flags_of(*command_)) {
@@ -131,6 +133,10 @@ Config Arguments::config(Config base) const {
     for (const std::string& path : flag.settings) set_path(base, path, flag.value.empty() ? "true" : get(flag.name));
   }
   if (has("parameters")) base.mutable_retrain()->set_parameters(parse_count(get("parameters")));
+  if (has("max-parameters") && has("max-latency")) throw UsageError("give --max-parameters or --max-latency, not both");
+  Limit& budget = *base.mutable_search()->mutable_budget();
+  if (has("max-parameters")) budget.set_parameters(parse_count(get("max-parameters")));
+  if (has("max-latency")) budget.set_milliseconds(parse_milliseconds(get("max-latency")));
   check_config(base);
   kernels::use_threads(base.compute());
   return base;
@@ -148,6 +154,17 @@ std::string help_text(const Command& command) {
                       command.operand.empty() ? "" : " ", command.summary, command.example)
        << describe(flags_of(command));
   return text.str();
+}
+
+std::pair<std::string, std::string> split_assignment(const std::string& text, std::string_view flag) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos) throw UsageError("--{} takes PATH=VALUE, not \"{}\"", flag, text);
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+double parse_milliseconds(const std::string& text) {
+  if (const auto milliseconds = with_unit(text, {{"", 1}, {"ms", 1}, {"s", 1000}})) return *milliseconds;
+  throw UsageError("a latency is written like 50ms or 0.2s, not \"{}\"", text);
 }
 
 double parse_seconds(const std::string& text) {

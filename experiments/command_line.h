@@ -16,6 +16,7 @@ struct Flag {
   std::string value;                  // its placeholder in the help: empty for a switch, two words for two values
   std::string help;                   // empty: that of the first setting
   std::vector<std::string> settings;  // the paths that it sets, if it stands for settings
+  bool repeats = false;               // may be given again. A placeholder that ends in "..." takes any number of values
 };
 
 class Arguments;
@@ -39,6 +40,8 @@ class Arguments {
   const std::vector<std::string>& all(const std::string& flag) const;
   const std::string& get(const std::string& flag) const { return all(flag).front(); }
   const std::string& operand() const;
+  // As they were typed, after the command's name.
+  const std::vector<std::string>& words() const { return words_; }
 
   std::optional<std::filesystem::path> optional_path(const std::string& flag) const;
 
@@ -50,11 +53,17 @@ class Arguments {
 
  private:
   const Command* command_;
+  std::vector<std::string> words_;
   std::map<std::string, std::vector<std::string>> values_;
 };
 
 std::string help_text(const Command& command);
 
+// Cuts "PATH=VALUE" in two. `flag` is for the error.
+std::pair<std::string, std::string> split_assignment(const std::string& text, std::string_view flag);
+
+// "200ms" or "0.2s"
+double parse_milliseconds(const std::string& text);
 // "90", "90s", "1.5m", "8h" or "2d"
 double parse_seconds(const std::string& text);
 // "500000", "500K", "2.6M" or "1G"

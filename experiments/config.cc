@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "inference/score_tokenizer.h"
+#include "retrain/sizing.h"
 #include "search_spaces/space.h"
 #include "supernet/operations/registry.h"
 #include "support/choices.h"
@@ -37,11 +38,22 @@ void check_config(const Config& config) {
   check_ranges(config);
   score_tokenizer(config.scoring().tokenize());
   kernels::inference_path(config.compute());
+  if (config.search().order() == 2 && config.compute().precision() == ComputeSettings::BF16) {
+    throw UsageError("search.order=2 takes differences that bf16 cannot resolve. Use --precision auto or fp32");
+  }
 }
 
 Architecture space_of(const Config& config) {
   Architecture space = expand_space(config.space());
   validate_space(space, operation_catalogue(), "the search space");
+  if (const Limit& limit = config.search().budget(); limit.cost_case() != Limit::COST_NOT_SET) {
+    Budget& budget = *space.mutable_budget();
+    *budget.mutable_limit() = limit;
+    *budget.mutable_model() = config.model();
+    budget.set_encoder_layers(depth_of(config.retrain()).encoder);
+    budget.set_decoder_layers(depth_of(config.retrain()).decoder);
+    make_explicit(budget);
+  }
   return space;
 }
 

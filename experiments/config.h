@@ -18,7 +18,7 @@ void apply_config(Config& config, const std::string& file_or_preset);
 // Throws for a value that is wrong whatever the command, so that no work is done first.
 void check_config(const Config& config);
 
-// The validated search space.
+// The validated search space, with its budget if the config sets one.
 Architecture space_of(const Config& config);
 
 }  // namespace revdarts

@@ -1,13 +1,11 @@
 #include "experiments/stages.h"
 
 #include "experiments/config.h"
+#include "experiments/genotypes.h"
 #include "inference/translate.h"
 #include "retrain/retrain.h"
 #include "retrain/sizing.h"
-#include "search/search.h"
 #include "search_spaces/genotype_file.h"
-#include "search_spaces/space.h"
-#include "supernet/operations/registry.h"
 #include "support/machine.h"
 #include "support/settings.h"
 #include "training/memory.h"
@@ -30,15 +28,28 @@ Config resolve(Config config, const std::string& command, const Corpus& corpus) 
   return config;
 }
 
-bool is_baseline(const std::string& genotype) { return genotype == "transformer" || genotype == "random"; }
+void fill_in_size(Config& config, ModelSettings model, Depth depth) {
+  overlay(model, config.model());
+  *config.mutable_model() = model;
+  RetrainSettings& retrain = *config.mutable_retrain();
+  if (!retrain.has_decoder_layers() && !retrain.has_layers() && depth.decoder != depth.encoder)
+    retrain.set_decoder_layers(depth.decoder);
+  if (!retrain.has_layers()) retrain.set_layers(depth.encoder);
+}
 
-Architecture find_genotype(const std::string& name, const Config& config) {
-  if (name == "transformer") return transformer_genotype();
-  if (name == "random") return random_genotype(space_of(config), key_of(config).fold("genotype"));
-  if (!fs::is_regular_file(name)) {
-    throw Error("--genotype takes a file from `revdarts export`, transformer or random, and {} is none of them", name);
+void hold_to_budget(const Architecture& genotype, const ModelSpec& spec) {
+  const Budget& budget = genotype.budget();
+  if (spec.SerializeAsString() != unroll_at_budget(genotype, spec.vocabulary_size()).SerializeAsString()) {
+    log("retrain: the genotype's budget holds at width {} with {} + {} layers, not at this size",
+        budget.model().width(), budget.encoder_layers(), budget.decoder_layers());
+  } else if (const int64_t count = count_parameters(spec);
+             budget.limit().has_parameters() && count > budget.limit().parameters()) {
+    throw UsageError(
+        "the genotype's budget is {} parameters, but with these operations and this vocabulary it has {}. Give a "
+        "smaller "
+        "--width, or delete the budget from its file",
+        budget.limit().parameters(), count);
   }
-  return load_genotype(name, operation_catalogue());
 }
 
 // A model that is fine-tuned keeps its genotype and size. Whatever the user says of those must agree.
@@ -49,12 +60,7 @@ Architecture adopt(const StoredModel& init, const std::string& name, const std::
     throw UsageError("{} has another genotype than {}. Leave --genotype out to fine-tune it", name, genotype);
   }
   const auto trained = parse_text<Config>(init.card.config, name);
-  ModelSettings model = trained.model();
-  overlay(model, config.model());
-  *config.mutable_model() = model;
-  RetrainSettings& retrain = *config.mutable_retrain();
-  if (!retrain.has_layers()) retrain.set_layers(trained.retrain().layers());
-  if (!retrain.has_decoder_layers()) retrain.set_decoder_layers(trained.retrain().decoder_layers());
+  fill_in_size(config, trained.model(), depth_of(trained.retrain()));
   return own;
 }
 
@@ -70,15 +76,26 @@ const TrainingSettings& training_of(const Config& config) {
 
 }  // namespace
 
-Stage plan_search(const Config& config, const Corpus& corpus) {
+CostMeter cost_meter(const Config& config, int64_t vocabulary_size) {
+  return {vocabulary_size, kernels::inference_path(config.compute()), config.decoding()};
+}
+
+Stage plan_search(const Config& config, const Corpus& corpus, const fs::path& out) {
   Stage stage{resolve(config, "search", corpus), space_of(config)};
+  const Architecture& space = stage.architecture;
   stage.config.clear_retrain();
+  if (space.has_budget()) {
+    stage.config.mutable_retrain()->set_layers(config.retrain().layers());
+    stage.config.mutable_retrain()->set_decoder_layers(config.retrain().decoder_layers());
+  }
   SearchSettings& settings = *stage.config.mutable_search();
-  check_searchable(stage.architecture, config.model(), settings);
+  if (settings.order() == 2) stage.config.mutable_compute()->set_precision(ComputeSettings::FP32);
+  check_searchable(space, config.model(), settings);
   const int64_t batches = split_for_search(corpus, settings, key_of(config)).weights.batches_per_epoch();
   settings.mutable_training()->set_steps(total_steps(settings.training(), batches));
-  stage.spec =
-      unroll(stage.architecture, config.model(), {settings.layers(), settings.layers()}, corpus.vocabulary.size());
+  stage.spec = supernet_of(space, config.model(), settings, corpus.vocabulary.size());
+  stage.costs.meter = cost_meter(config, corpus.vocabulary.size());
+  if (!fs::exists(out / "checkpoint.h5")) stage.costs.table = tabulate_costs(space, stage.costs.meter);
   return stage;
 }
 
@@ -87,56 +104,60 @@ int64_t retraining_steps(const Config& config, const Corpus& corpus) {
   return total_steps(settings, retraining_batches(corpus, settings, key_of(config)).batches_per_epoch());
 }
 
+void fill_in_size(Config& config, const Budget& budget) {
+  fill_in_size(config, budget.model(), {budget.encoder_layers(), budget.decoder_layers()});
+}
+
+Stage plan_retraining(Config config, const Corpus& corpus, const Architecture& genotype) {
+  if (genotype.has_budget()) fill_in_size(config, genotype.budget());
+  const Depth depth = depth_of(config.retrain());
+  const int64_t vocabulary = corpus.vocabulary.size();
+  if (const int64_t parameters = config.retrain().parameters(); parameters > 0) {
+    config.mutable_model()->set_width(width_for(parameters, genotype, config.model(), depth, vocabulary));
+  }
+  Stage stage{resolve(config, "retrain", corpus), genotype, unroll(genotype, config.model(), depth, vocabulary)};
+  if (genotype.has_budget()) hold_to_budget(genotype, stage.spec);
+  stage.config.clear_search();
+  stage.config.clear_space();
+  stage.config.mutable_inputs()->set_genotype(genotype_checksum(genotype));
+  stage.config.mutable_retrain()->mutable_training()->set_steps(retraining_steps(config, corpus));
+  return stage;
+}
+
 Stage plan_retraining(const Config& config, const Corpus& corpus, const std::string& genotype,
                       const std::optional<fs::path>& init) {
   Config chosen = config;
-  Stage stage;
-  std::optional<StoredModel> start;
-  if (init) {
-    stage.init = find_model(*init);
-    start = StoredModel::load({*stage.init, kModelFormat}, {});
-    check_vocabulary(start->card, init->string(), corpus.vocabulary);
-    stage.architecture = adopt(*start, init->string(), genotype, chosen);
-    chosen.mutable_inputs()->set_init(model_checksum(*start->model));
-  } else {
-    stage.architecture = find_genotype(genotype, config);
+  if (!init) {
+    const Architecture found = find_genotype(genotype, config);
+    if (is_baseline(genotype) && !config.model().has_width() && config.retrain().parameters() == 0) {
+      const int64_t vocabulary = corpus.vocabulary.size();
+      chosen.mutable_model()->set_width(width_for(count_parameters(typical_model(config, vocabulary)), found,
+                                                  config.model(), depth_of(config.retrain()), vocabulary));
+    }
+    return plan_retraining(chosen, corpus, found);
   }
 
-  const Depth depth = depth_of(chosen.retrain());
-  const int64_t vocabulary = corpus.vocabulary.size();
-  int64_t parameters = chosen.retrain().parameters();
-  if (parameters == 0 && is_baseline(genotype) && !chosen.model().has_width()) {
-    // The yardstick needs no valid heads, which do not change its size.
-    ModelSettings yardstick = chosen.model();
-    const Architecture reference = reference_genotype(space_of(config));
-    yardstick.set_heads(1);
-    yardstick.set_width(yardstick.width() / width_multiple(reference, 1) * width_multiple(reference, 1));
-    parameters = count_parameters(unroll(reference, yardstick, depth, vocabulary));
-  }
-  if (parameters > 0) {
-    chosen.mutable_model()->set_width(width_for(parameters, stage.architecture, chosen.model(), depth, vocabulary));
-  }
-  stage.spec = unroll(stage.architecture, chosen.model(), depth, vocabulary);
-  if (start && stage.spec.SerializeAsString() != start->card.description.spec().SerializeAsString()) {
+  const fs::path file = find_model(*init);
+  const StoredModel start = StoredModel::load({file, kModelFormat}, {});
+  check_vocabulary(start.card, init->string(), corpus.vocabulary);
+  const Architecture own = adopt(start, init->string(), genotype, chosen);
+  chosen.mutable_inputs()->set_init(model_checksum(*start.model));
+  Stage stage = plan_retraining(chosen, corpus, own);
+  stage.init = file;
+  if (stage.spec.SerializeAsString() != start.card.description.spec().SerializeAsString()) {
     throw UsageError(
         "{} has another size than the settings ask for. Leave the width, layers, heads and embedding "
         "out to fine-tune it",
-        init.value_or("").string());
+        init->string());
   }
-
-  stage.config = resolve(chosen, "retrain", corpus);
-  stage.config.clear_search();
-  stage.config.clear_space();
-  stage.config.mutable_inputs()->set_genotype(genotype_checksum(stage.architecture));
-  stage.config.mutable_retrain()->mutable_training()->set_steps(retraining_steps(config, corpus));
   return stage;
 }
 
 int64_t check_memory(const Stage& stage, const Corpus& corpus) {
   const TrainingSettings& settings = training_of(stage.config);
   const Model model(stage.spec, kernels::training_path(stage.config.compute()));
-  const MemoryEstimate memory = estimate_memory(model, settings, largest_batch(corpus, settings),
-                                                stage.config.has_search() ? kSearchCopies : kRetrainCopies);
+  const int copies = stage.config.has_search() ? search_copies(stage.config.search()) : kRetrainCopies;
+  const MemoryEstimate memory = estimate_memory(model, settings, {largest_batch(corpus, settings), copies});
   check_fits(memory, kernels::memory_limit_bytes(model.path()), settings,
              stage.config.inputs().command() + ".training");
   return memory.total();
@@ -160,7 +181,7 @@ Outcome run_stage(const Stage& stage, const Corpus& corpus, const fs::path& out,
   card.description.set_length_ratio(length_ratio(corpus.train));
 
   const Run run{label, &corpus, &folder, &model, std::move(card), training_of(config), key};
-  return config.has_search() ? search(run, config.search(), stop) : retrain(run, config.retrain(), stop);
+  return config.has_search() ? search(run, config.search(), stage.costs, stop) : retrain(run, config.retrain(), stop);
 }
 
 }  // namespace revdarts

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "experiments/config.pb.h"
-#include "training/loop.h"
+#include "search/search.h"
 
 // Searching and retraining as the commands run them: from a user's config to a finished folder.
 namespace revdarts {
@@ -16,11 +16,21 @@ struct Stage {
   Architecture architecture;
   ModelSpec spec;
   std::optional<std::filesystem::path> init;
+  Costs costs;
 };
 
-Stage plan_search(const Config& config, const Corpus& corpus);
+CostMeter cost_meter(const Config& config, int64_t vocabulary_size);
 
-// `genotype` is a file, "transformer" or "random". With `init`, a trained model, it may be empty.
+// If `out` holds no checkpoint yet, this measures what the space's budget needs, and refuses one that cannot be met.
+Stage plan_search(const Config& config, const Corpus& corpus, const std::filesystem::path& out);
+
+// Gives the config the budget's size, wherever it has none of its own.
+void fill_in_size(Config& config, const Budget& budget);
+
+// The genotype's budget gives whatever of the size the config leaves open.
+Stage plan_retraining(Config config, const Corpus& corpus, const Architecture& genotype);
+
+// `genotype` is as for `find_genotype`. With `init`, a trained model, it may be empty.
 Stage plan_retraining(const Config& config, const Corpus& corpus, const std::string& genotype,
                       const std::optional<std::filesystem::path>& init = {});
 

@@ -52,7 +52,10 @@ class Choices {
 class Beam {
  public:
   Beam(const DecodingSettings& settings, int64_t max_length)
-      : width_(settings.beam()), length_penalty_(settings.length_penalty()), max_length_(max_length) {}
+      : width_(settings.beam()),
+        length_penalty_(settings.length_penalty()),
+        min_length_(std::min<int64_t>(settings.min_length(), max_length)),
+        max_length_(max_length) {}
 
   const std::vector<Hypothesis>& live() const { return live_; }
   const Tokens& best() const { return best_.tokens; }
@@ -79,7 +82,7 @@ class Beam {
     std::vector<Extension> all;
     for (int64_t i = 0; i < std::ssize(live_); ++i) {
       const auto& [tokens, score] = live_[i];
-      if (!tokens.empty()) all.push_back({score + choices.end_score(first_row + i), i, kEnd});
+      if (std::ssize(tokens) >= min_length_) all.push_back({score + choices.end_score(first_row + i), i, kEnd});
       if (std::ssize(tokens) >= max_length_) continue;
       for (int64_t rank = 0; rank < choices.text_count(); ++rank) {
         all.push_back({score + choices.score(first_row + i, rank), i, choices.token(first_row + i, rank)});
@@ -97,6 +100,7 @@ class Beam {
 
   int64_t width_;
   double length_penalty_;
+  int64_t min_length_;
   int64_t max_length_;
   std::vector<Hypothesis> live_{1};
   Hypothesis best_;

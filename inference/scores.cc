@@ -1,7 +1,6 @@
 #include "inference/scores.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 #include <span>
@@ -13,23 +12,7 @@
 namespace revdarts {
 namespace {
 
-constexpr size_t kBleuOrders = 4;
-constexpr size_t kChrfOrders = 6;
-constexpr double kChrfBeta = 2;
-
-// Counts of the n-grams of one order.
-struct Overlap {
-  double hypothesis = 0;
-  double reference = 0;
-  double matches = 0;
-
-  Overlap& operator+=(const Overlap& other) {
-    hypothesis += other.hypothesis;
-    reference += other.reference;
-    matches += other.matches;
-    return *this;
-  }
-};
+using Overlap = ScoreCounts::Overlap;
 
 Overlap overlap(const Words& hypothesis, const Words& reference, size_t n) {
   using Gram = std::span<const std::u32string>;
@@ -47,39 +30,56 @@ Overlap overlap(const Words& hypothesis, const Words& reference, size_t n) {
   return counts;
 }
 
+const char* casing(const ScoringSettings& settings) { return settings.lowercase() ? "lc" : "mixed"; }
+
+}  // namespace
+
+Overlap& Overlap::operator+=(const Overlap& other) {
+  hypothesis += other.hypothesis;
+  reference += other.reference;
+  matches += other.matches;
+  return *this;
+}
+
+ScoreCounts& ScoreCounts::operator+=(const ScoreCounts& other) {
+  for (size_t n = 0; n < words.size(); ++n) words[n] += other.words[n];
+  for (size_t n = 0; n < characters.size(); ++n) characters[n] += other.characters[n];
+  exact_lines += other.exact_lines;
+  lines += other.lines;
+  return *this;
+}
+
 // Papineni et al. 2002. Each order without a match counts half as much of one as the last such order did.
-double bleu(const std::array<Overlap, kBleuOrders>& orders) {
-  if (orders.front().matches == 0 || orders.back().hypothesis == 0) return 0;
+double ScoreCounts::bleu() const {
+  if (words.front().matches == 0 || words.back().hypothesis == 0) return 0;
   double log_precisions = 0;
   double smoothed_match = 1;
-  for (const Overlap& order : orders) {
+  for (const Overlap& order : words) {
     if (order.matches == 0) smoothed_match /= 2;
     log_precisions += std::log((order.matches == 0 ? smoothed_match : order.matches) / order.hypothesis);
   }
-  const double log_brevity = std::min(0.0, 1 - (orders.front().reference / orders.front().hypothesis));
-  return 100 * std::exp(log_brevity + (log_precisions / kBleuOrders));
+  const double log_brevity = std::min(0.0, 1 - (words.front().reference / words.front().hypothesis));
+  return 100 * std::exp(log_brevity + (log_precisions / static_cast<double>(words.size())));
 }
 
 // Popović 2015, averaged over the orders that both sides have.
-double chrf(const std::array<Overlap, kChrfOrders>& orders) {
+double ScoreCounts::chrf() const {
   double precision = 0;
   double recall = 0;
   double used = 0;
-  for (const Overlap& order : orders) {
+  for (const Overlap& order : characters) {
     if (order.hypothesis == 0 || order.reference == 0) continue;
     precision += order.matches / order.hypothesis;
     recall += order.matches / order.reference;
     ++used;
   }
   if (precision == 0) return 0;
-  constexpr double kWeight = kChrfBeta * kChrfBeta;
+  constexpr double kWeight = 2 * 2;  // of recall
   return 100 * (1 + kWeight) * precision * recall / ((kWeight * precision) + recall) / used;
 }
 
-}  // namespace
-
-Scores score(const std::vector<std::string>& hypotheses, const std::vector<std::string>& references,
-             const ScoringSettings& settings) {
+std::vector<ScoreCounts> count_lines(const std::vector<std::string>& hypotheses,
+                                     const std::vector<std::string>& references, const ScoringSettings& settings) {
   if (hypotheses.size() != references.size() || references.empty()) {
     throw Error("cannot score {} lines against {} references", hypotheses.size(), references.size());
   }
@@ -90,27 +90,41 @@ Scores score(const std::vector<std::string>& hypotheses, const std::vector<std::
     return to_code_points(settings.lowercase() ? lowercase(line) : line);
   };
 
-  std::array<Overlap, kBleuOrders> word_orders;
-  std::array<Overlap, kChrfOrders> character_orders;
-  double exact = 0;
+  std::vector<ScoreCounts> lines(references.size(), {.lines = 1});
   for (size_t i = 0; i < references.size(); ++i) {
+    ScoreCounts& line = lines[i];
     const std::u32string hypothesis = read(hypotheses[i]);
     const std::u32string reference = read(references[i]);
     const std::pair by_word(words(hypothesis), words(reference));
-    for (size_t n = 1; n <= kBleuOrders; ++n) word_orders[n - 1] += overlap(by_word.first, by_word.second, n);
+    for (size_t n = 1; n <= line.words.size(); ++n) line.words[n - 1] = overlap(by_word.first, by_word.second, n);
     const std::pair by_character(characters(hypothesis), characters(reference));
     // chrF does not charge a line for an order that its reference is too short to have.
-    for (size_t n = 1; n <= std::min(kChrfOrders, by_character.second.size()); ++n) {
-      character_orders[n - 1] += overlap(by_character.first, by_character.second, n);
+    for (size_t n = 1; n <= std::min(line.characters.size(), by_character.second.size()); ++n) {
+      line.characters[n - 1] = overlap(by_character.first, by_character.second, n);
     }
-    if (spaced(hypothesis) == spaced(reference)) ++exact;
+    line.exact_lines = spaced(hypothesis) == spaced(reference) ? 1 : 0;
   }
-  const char* casing = settings.lowercase() ? "lc" : "mixed";
-  return {.bleu = bleu(word_orders),
-          .chrf = chrf(character_orders),
-          .exact = 100 * exact / static_cast<double>(references.size()),
-          .bleu_signature = fmt::format("nrefs:1|case:{}|eff:no|tok:{}|smooth:exp", casing, settings.tokenize()),
-          .chrf_signature = fmt::format("nrefs:1|case:{}|eff:yes|nc:6|nw:0|space:no", casing)};
+  return lines;
+}
+
+ScoreCounts total(const std::vector<ScoreCounts>& lines) {
+  ScoreCounts sum;
+  for (const ScoreCounts& line : lines) sum += line;
+  return sum;
+}
+
+std::string bleu_signature(const ScoringSettings& settings) {
+  return fmt::format("nrefs:1|case:{}|eff:no|tok:{}|smooth:exp", casing(settings), settings.tokenize());
+}
+
+std::string chrf_signature(const ScoringSettings& settings) {
+  return fmt::format("nrefs:1|case:{}|eff:yes|nc:6|nw:0|space:no", casing(settings));
+}
+
+Scores score(const std::vector<std::string>& hypotheses, const std::vector<std::string>& references,
+             const ScoringSettings& settings) {
+  const ScoreCounts counts = total(count_lines(hypotheses, references, settings));
+  return {counts.bleu(), counts.chrf(), counts.exact(), bleu_signature(settings), chrf_signature(settings)};
 }
 
 }  // namespace revdarts

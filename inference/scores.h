@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -7,11 +8,42 @@
 
 namespace revdarts {
 
-// Corpus scores against one reference, each from 0 to 100. BLEU and chrF equal sacreBLEU's.
+// What the scores need to know of some lines. Counts add up, so lines can be resampled.
+struct ScoreCounts {
+  // Of the n-grams of one order.
+  struct Overlap {
+    double hypothesis = 0;
+    double reference = 0;
+    double matches = 0;
+
+    Overlap& operator+=(const Overlap& other);
+  };
+
+  std::array<Overlap, 4> words;
+  std::array<Overlap, 6> characters;
+  double exact_lines = 0;
+  double lines = 0;
+
+  ScoreCounts& operator+=(const ScoreCounts& other);
+
+  // Each from 0 to 100. BLEU and chrF equal sacreBLEU's.
+  double bleu() const;
+  double chrf() const;
+  double exact() const { return 100 * exact_lines / lines; }  // lines equal to their reference, but for spacing
+};
+
+// One for each line, against one reference.
+std::vector<ScoreCounts> count_lines(const std::vector<std::string>& hypotheses,
+                                     const std::vector<std::string>& references, const ScoringSettings& settings);
+ScoreCounts total(const std::vector<ScoreCounts>& lines);
+
+std::string bleu_signature(const ScoringSettings& settings);
+std::string chrf_signature(const ScoringSettings& settings);
+
 struct Scores {
   double bleu = 0;
   double chrf = 0;
-  double exact = 0;  // lines equal to their reference, but for spacing
+  double exact = 0;
   std::string bleu_signature;
   std::string chrf_signature;
 };

@@ -27,6 +27,9 @@ class PackedMatrix {
 // sum[i, j] += left[.., i] * right[.., j] over all positions: the gradient of a weight matrix.
 void add_outer_products(const Path& path, const Tensor& sum, const Tensor& left, const Tensor& right);
 
+// Frees the code that was compiled for the shapes seen so far. Call it when the matrices in use have changed for good.
+void forget_product_kernels();
+
 namespace tuned {
 int64_t packed_bytes(int64_t in, int64_t out, at::ScalarType type);
 void pack(const Tensor& matrix, at::ScalarType type, const Tensor& packed);

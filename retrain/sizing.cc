@@ -31,4 +31,30 @@ int width_for(int64_t parameters, const Architecture& genotype, ModelSettings se
   return (count(below + 1) - parameters < parameters - count(below) ? below + 1 : below) * multiple;
 }
 
+int64_t body_parameters(const ModelSpec& spec) {
+  return count_parameters(spec) - (int64_t{spec.vocabulary_size()} * spec.embedding());
+}
+
+ModelSettings fit_body(int64_t parameters, const Architecture& genotype, const ModelSettings& settings, Depth depth,
+                       int64_t vocabulary_size) {
+  const int64_t table = vocabulary_size * settings.embedding();
+  const int nearest = width_for(parameters + table, genotype, settings, depth, vocabulary_size);
+  const int multiple = width_multiple(genotype, settings.heads());
+  // The mildest change first: in hundredths of the hidden widths, by turns up and down.
+  for (int change = 0; change <= 50; change = change > 0 ? -change : 1 - change) {
+    for (const int width : {nearest, std::max(multiple, nearest - multiple), nearest + multiple}) {
+      ModelSettings scaled = settings;
+      scaled.set_width(width);
+      scaled.set_ffn_ratio(settings.ffn_ratio() * (100 + change) / 100);
+      scaled.set_inner_ratio(settings.inner_ratio() * (100 + change) / 100);
+      const int64_t miss = body_parameters(unroll(genotype, scaled, depth, vocabulary_size)) - parameters;
+      if (static_cast<double>(std::abs(miss)) <= kSizeTolerance * static_cast<double>(parameters)) return scaled;
+    }
+  }
+  throw UsageError(
+      "no width gives this genotype {} parameters beside its embedding table, within {:.1f}%: widths are multiples of "
+      "{}. Ask for a larger size, or use fewer heads",
+      parameters, 100 * kSizeTolerance, multiple);
+}
+
 }  // namespace revdarts

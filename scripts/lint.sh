@@ -24,8 +24,12 @@ sources 'experiments/*.py' | xargs mypy --cache-dir build/mypy
 readonly passed=build/tidy
 if [[ ${1:-} == --all ]]; then rm -rf "$passed"; fi
 mkdir -p "$passed"
-# Clang cannot read GCC's precompiled headers.
-sed -E 's/-Winvalid-pch -include [^ ]+//' build/compile_commands.json >"$passed/compile_commands.json"
+# Clang cannot read GCC's precompiled headers, so it gets its own. The environment's headers are on GCC's path alone.
+readonly headers=-idirafter$PWD/.env/include
+clang-22 -x c++-header -w -std=c++20 -O2 -DNDEBUG -fopenmp -fpch-instantiate-templates "$headers" \
+  build/CMakeFiles/revdarts_precompiled.dir/cmake_pch.hxx -o "$passed/precompiled.pch"
+sed -E "s|-Winvalid-pch -include [^ ]+|-O2 -include-pch tidy/precompiled.pch|" \
+  build/compile_commands.json >"$passed/compile_commands.json"
 
 # An object is rebuilt whenever its source or any header of it changes.
 changed() {
@@ -37,8 +41,8 @@ changed() {
   done
 }
 
-# The environment's headers are on GCC's own path alone. One instruction set stands for all.
-readonly tidy=(clang-tidy --quiet -p "$passed" "--extra-arg=-idirafter$PWD/.env/include" --extra-arg=-DHWY_COMPILE_ONLY_STATIC)
+# One instruction set stands for all.
+readonly tidy=(clang-tidy --quiet -p "$passed" "--extra-arg=$headers" --extra-arg=-DHWY_COMPILE_ONLY_STATIC)
 # shellcheck disable=SC2016 # for the inner shell
 changed | xargs --no-run-if-empty --max-args 2 --max-procs "$(nproc)" \
   bash -c '"${@:1:$#-1}" && touch "${@: -1}"' tidy "${tidy[@]}"

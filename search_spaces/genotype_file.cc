@@ -12,6 +12,18 @@
 #include "support/settings.h"
 
 namespace revdarts {
+namespace {
+
+void check_budget(Budget& budget, const std::filesystem::path& path) {
+  try {
+    check_ranges(budget);
+  } catch (const UsageError& error) {
+    throw UsageError("{}: budget.{}", path.string(), error.what());
+  }
+  make_explicit(budget);
+}
+
+}  // namespace
 
 Architecture load_genotype(const std::filesystem::path& path, const Catalogue& catalogue) {
   Architecture genotype;
@@ -23,6 +35,7 @@ Architecture load_genotype(const std::filesystem::path& path, const Catalogue& c
     throw UsageError("{}: {}", path.string(), std::string(status.message()));
   }
   validate_genotype(genotype, catalogue, path.string(), &locations);
+  if (genotype.has_budget()) check_budget(*genotype.mutable_budget(), path);
   make_explicit(genotype);
   return genotype;
 }

@@ -10,17 +10,6 @@ Architecture::Node& mutable_node_at(Architecture& architecture, NodePlace place)
   return *block->mutable_layer(place.layer)->mutable_node(place.node);
 }
 
-Architecture fix_choices(const Architecture& space, const std::function<std::string(NodePlace)>& operation) {
-  Architecture genotype = space;
-  for (const NodePlace place : places_in(space)) {
-    if (node_at(space, place).op_size() == 1) continue;
-    Architecture::Node& node = mutable_node_at(genotype, place);
-    node.clear_op();
-    node.add_op(operation(place));
-  }
-  return genotype;
-}
-
 Architecture::Block open_block(int layers, int nodes, bool decoder) {
   Architecture::Block block;
   for (int i = 0; i < layers; ++i) {
@@ -74,14 +63,37 @@ Architecture expand_space(const SpaceSettings& settings) {
   return space;
 }
 
-Architecture narrow_space(const Architecture& space, const std::function<int(NodePlace)>& choose) {
-  return fix_choices(space, [&](NodePlace place) { return node_at(space, place).op(choose(place)); });
+std::vector<NodePlace> choices_in(const Architecture& space) {
+  std::vector<NodePlace> places = places_in(space);
+  std::erase_if(places, [&](NodePlace place) { return node_at(space, place).op_size() == 1; });
+  return places;
+}
+
+Architecture fix_choices(const Architecture& space, const std::function<std::string(NodePlace)>& operation) {
+  Architecture genotype = space;
+  for (const NodePlace place : choices_in(space)) {
+    Architecture::Node& node = mutable_node_at(genotype, place);
+    node.clear_op();
+    node.add_op(operation(place));
+  }
+  return genotype;
+}
+
+Architecture narrow_space(const Architecture& space, const Picks& picks) {
+  auto pick = picks.begin();
+  return fix_choices(space, [&](NodePlace place) { return node_at(space, place).op(*pick++); });
+}
+
+Picks random_picks(const Architecture& space, RandomKey key) {
+  Picks picks;
+  for (const NodePlace place : choices_in(space)) {
+    picks.push_back(static_cast<int>(key.fold(place.name()).below(node_at(space, place).op_size())));
+  }
+  return picks;
 }
 
 Architecture random_genotype(const Architecture& space, RandomKey key) {
-  return narrow_space(space, [&](NodePlace place) {
-    return static_cast<int>(key.fold(place.name()).below(node_at(space, place).op_size()));
-  });
+  return narrow_space(space, random_picks(space, key));
 }
 
 Architecture transformer_genotype() {

@@ -25,9 +25,18 @@ std::vector<NodePlace> places_in(const Architecture& architecture);
 // The space that the settings describe, with every node spelled out. It is not yet validated.
 Architecture expand_space(const SpaceSettings& settings);
 
-// The genotype that keeps, in each node with a choice, the candidate with the index that `choose` returns.
-Architecture narrow_space(const Architecture& space, const std::function<int(NodePlace)>& choose);
+// The nodes that have several candidates, in order.
+std::vector<NodePlace> choices_in(const Architecture& space);
 
+// The genotype that has the named operation in each of them, be it a candidate or not.
+Architecture fix_choices(const Architecture& space, const std::function<std::string(NodePlace)>& operation);
+
+// A genotype within its space: the index of a candidate for each of `choices_in`.
+using Picks = std::vector<int>;
+
+Architecture narrow_space(const Architecture& space, const Picks& picks);
+
+Picks random_picks(const Architecture& space, RandomKey key);
 Architecture random_genotype(const Architecture& space, RandomKey key);
 
 // The standard pre-norm Transformer.

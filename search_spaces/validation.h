@@ -13,6 +13,7 @@ namespace revdarts {
 struct OperationInfo {
   std::string name;
   bool reads_memory = false;
+  std::string family;  // shared by operations that differ only in a size; empty for one that stands alone
 };
 using Catalogue = std::vector<OperationInfo>;
 

@@ -39,6 +39,7 @@ PackedLinear::PackedLinear(const Scope& scope, std::vector<Part> parts)
     out_ = std::max(out_, part.output_offset + part.linear.out());
   }
   packed_.scales.assign(parts_.size(), 1);
+  scope.inventory->matrix_shapes.emplace(in_, out_);
   scope.inventory->packed_bytes +=
       kernels::PackedMatrix::bytes(path_, in_, out_) + kernels::PackedMatrix::bytes(path_, out_, in_);
 }

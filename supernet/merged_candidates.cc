@@ -12,12 +12,10 @@ namespace revdarts {
 
 using kernels::Write;
 
-MergedCandidates::MergedCandidates(const Scope& scope, std::span<const std::unique_ptr<Operation>> candidates,
-                                   const Mixture* mixture, int64_t width)
+MergedCandidates::MergedCandidates(const Scope& scope, const Candidates& candidates, const Mixture* mixture,
+                                   int64_t width)
     : path_(scope.path()), mixture_(mixture), width_(width) {
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    if (candidates[i]->parts().core_width > 0) slots_.push_back({candidates[i].get(), i});
-  }
+  for (const auto [operation, index] : candidates) slots_.push_back({operation, index});
   find_hosts();
   lay_out_inputs(scope);
   lay_out_cores(scope);
@@ -60,9 +58,8 @@ void MergedCandidates::lay_out_cores(const Scope& scope) {
   }
   std::vector<PackedLinear::Part> projections;
   for (Slot& slot : slots_) {
-    if (slot.host != nullptr) {
-      const int64_t offset = slot.operation->offset_in(*slot.host->operation).value();
-      slot.core = {slot.host->core.start + offset, slot.parts().core_width};
+    if (const auto offset = slot.host != nullptr ? slot.operation->offset_in(*slot.host->operation) : std::nullopt) {
+      slot.core = {slot.host->core.start + *offset, slot.parts().core_width};
     }
     if (const auto& projection = slot.parts().output) projections.push_back({*projection, slot.core.start});
   }

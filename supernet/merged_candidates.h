@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -10,7 +9,12 @@
 
 namespace revdarts {
 
-using Candidates = std::vector<std::unique_ptr<Operation>>;
+// An operation that runs, and its place in its node's list.
+struct Candidate {
+  const Operation* operation;
+  size_t index;
+};
+using Candidates = std::vector<Candidate>;
 
 // sum_o p_o * o(x) on the tuned path. All candidates read one input and add into one output, so their input
 // projections are one matrix product, and their output projections, scaled by p, are another:
@@ -20,8 +24,7 @@ using Candidates = std::vector<std::unique_ptr<Operation>>;
 class MergedCandidates {
  public:
   // `mixture` is null for a single candidate.
-  MergedCandidates(const Scope& scope, std::span<const std::unique_ptr<Operation>> candidates, const Mixture* mixture,
-                   int64_t width);
+  MergedCandidates(const Scope& scope, const Candidates& candidates, const Mixture* mixture, int64_t width);
 
   // x and the result's gradient have the compute type; the result and x's gradient have the full one.
   // With `caches`, one for each candidate, it runs one step of decoding.

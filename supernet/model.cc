@@ -44,12 +44,24 @@ Model::Model(const ModelSpec& spec, const kernels::Path& path)
       decoder_(Scope{&inventory_} / "decoder", spec, /*decoder=*/true, std::bind_front(&Model::mixture_of, this)) {}
 
 const Mixture* Model::mixture_of(const ModelSpec::Node& node) {
-  return &mixtures_.try_emplace(node.mixture(), alphas_, node.mixture(), node.op_size()).first->second;
+  return &mixtures_.try_emplace(node.mixture(), alphas_, node).first->second;
 }
 
 void Model::allocate() {
   weights().allocate(path().full());
   alphas_.allocate(path().full());
+  for (auto& [name, mixture] : mixtures_) mixture.set_live(mixture.live());
+}
+
+void Model::keep(const std::string& name, const Mixture::Live& live) {
+  Mixture& mixture = mixtures_.at(name);
+  if (live == mixture.live()) return;
+  if (std::ssize(live) != mixture.size() || std::ranges::count(live, true) == 0) {
+    throw Error("node {} must keep at least one of its {} candidates", name, mixture.size());
+  }
+  mixture.set_live(live);
+  encoder_.follow(mixture);
+  decoder_.follow(mixture);
 }
 
 void Model::initialize(RandomKey key) const {

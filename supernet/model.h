@@ -43,6 +43,9 @@ class Model {
   const ParameterSet& alphas() const { return alphas_; }
   const std::map<std::string, Mixture>& mixtures() const { return mixtures_; }
 
+  // From now on only these candidates of the mixture's nodes run. No backward pass may be outstanding.
+  void keep(const std::string& name, const Mixture::Live& live);
+
   // What the output layer reads for each target position: [batch, time, embedding].
   Traced forward(const Batch& batch, const Pass& pass) const;
   const PackedLinear& output_layer() const { return embedding_.output_layer(); }
@@ -52,6 +55,7 @@ class Model {
   Tensor decode(const Tensor& tokens, DecoderState& state) const;
 
   int64_t packed_bytes() const { return inventory_.packed_bytes; }
+  int64_t matrix_shapes() const { return std::ssize(inventory_.matrix_shapes); }
   // About how much a training pass holds at its peak, for each position of the batch.
   int64_t activation_bytes(reversible::Backprop backprop) const;
 

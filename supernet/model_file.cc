@@ -11,7 +11,10 @@ bool is_buildable(const ModelSpec& spec, int64_t vocabulary_size) {
   const auto stack_fits = [&](const ModelSpec::Stack& stack) {
     return stack.splits() > 0 && spec.width() % stack.splits() == 0 &&
            std::ranges::all_of(stack.node(), [](const ModelSpec::Node& node) {
-             return node.op_size() > 0 && node.heads() > 0 && node.inner_width() % node.heads() == 0;
+             const auto is_family = [&](int family) { return family >= 0 && family < node.op_size(); };
+             return node.op_size() > 0 && node.heads() > 0 && node.inner_width() % node.heads() == 0 &&
+                    (node.family().empty() || std::ranges::count_if(node.family(), is_family) == node.op_size()) &&
+                    node.family_size() <= node.op_size();
            });
   };
   return spec.vocabulary_size() == vocabulary_size && spec.width() > 0 && spec.embedding() > 0 &&
@@ -43,15 +46,22 @@ void write_model(Hdf5Writer& file, const ModelCard& card, const Model& model) {
   card.vocabulary.save(file);
   model.weights().save(file, "weights", model.weights().values());
   model.alphas().save(file, "alpha", model.alphas().values());
+  for (const auto& [name, mixture] : model.mixtures()) {
+    file.put("live/" + name, std::vector<uint8_t>(mixture.live().begin(), mixture.live().end()));
+  }
 }
 
 void save_model(const std::filesystem::path& path, const ModelCard& card, const Model& model) {
   write_hdf5(path, kModelFormat, [&](Hdf5Writer& file) { write_model(file, card, model); });
 }
 
-void read_tensors(const Hdf5Reader& file, const Model& model) {
+void read_tensors(const Hdf5Reader& file, Model& model) {
   model.weights().load(file, "weights", model.weights().values());
   model.alphas().load(file, "alpha", model.alphas().values());
+  for (const auto& [name, mixture] : model.mixtures()) {
+    const auto live = file.get<uint8_t>("live/" + name);
+    model.keep(name, {live.begin(), live.end()});
+  }
 }
 
 std::string model_checksum(const Model& model) {

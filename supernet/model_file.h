@@ -30,7 +30,7 @@ struct StoredModel {
 
 void write_model(Hdf5Writer& file, const ModelCard& card, const Model& model);
 void save_model(const std::filesystem::path& path, const ModelCard& card, const Model& model);
-void read_tensors(const Hdf5Reader& file, const Model& model);
+void read_tensors(const Hdf5Reader& file, Model& model);
 
 // Of the names and values of the weights and alpha.
 std::string model_checksum(const Model& model);

@@ -16,23 +16,54 @@ Node::Node(const ModelSpec::Node& spec, Architecture::Norm norm, const Site& sit
     own.scope = site.scope / name;
     candidates_.push_back(make_operation(name, own));
   }
-  if (std::ranges::all_of(candidates_, [](const auto& candidate) { return candidate->parts().core_width == 0; }))
-    return;
+  if (running().empty()) return;
   if (norm == Architecture::PRE) {
     pre_norm_.emplace(site.scope / "norm", width_);
-    if (path_.tuned) merged_.emplace(site.scope, candidates_, mixture_, width_);
-    return;
+  } else if (mixture_ == nullptr && candidates_.front()->parts().takes_post_norm) {
+    post_norm_.emplace(site.scope / "norm", width_);
   }
-  const Norm* learned = nullptr;
-  if (mixture_ == nullptr && candidates_.front()->parts().takes_post_norm) {
-    learned = &post_norm_.emplace(site.scope / "norm", width_);
+  lay_out(site.scope);
+}
+
+Candidates Node::running() const {
+  Candidates result;
+  for (size_t i = 0; i < candidates_.size(); ++i) {
+    const bool live = mixture_ == nullptr || mixture_->live()[i];
+    if (live && candidates_[i]->parts().core_width > 0) result.push_back({candidates_[i].get(), i});
   }
-  if (path_.tuned) separate_.emplace(site.scope, candidates_, mixture_, learned, width_);
+  return result;
+}
+
+void Node::lay_out(const Scope& scope) {
+  merged_.reset();
+  separate_.reset();
+  const Candidates candidates = running();
+  if (!path_.tuned || candidates.empty()) return;
+  if (pre_norm_) {
+    merged_.emplace(scope, candidates, mixture_, width_);
+  } else {
+    separate_.emplace(scope, candidates, mixture_, post_norm_ ? &*post_norm_ : nullptr, width_);
+  }
+}
+
+void Node::follow_mixture() {
+  // The model's inventory goes on counting the layout with all candidates, which is the largest.
+  Inventory uncounted{path_};
+  lay_out({&uncounted});
 }
 
 reversible::Update Node::run(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
                              std::span<Cache> caches) const {
-  if (merged_) return run_merged(input, context, dropout, caches);
+  if (merged_ && pre_norm_) {
+    const Norm* norm = &*pre_norm_;
+    Traced mixed = merged_->forward(norm->forward(input), context, caches);
+    return {.value = mixed.value,
+            .dropout = dropout,
+            .backward = [this, norm, input, dropout, backward = std::move(mixed.backward)](
+                            const Tensor& gradient, const std::vector<Tensor>& sums) {
+              norm->backward(input, backward(kernels::apply_dropout(path_, gradient, dropout, path_.compute())), sums);
+            }};
+  }
   if (separate_) {
     const Traced g = separate_->forward(kernels::plain::pool(input), context, dropout, caches);
     return {.value = g.value,
@@ -44,28 +75,14 @@ reversible::Update Node::run(const kernels::Pool& input, const Context& context,
                    input, context);
 }
 
-reversible::Update Node::run_merged(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
-                                    std::span<Cache> caches) const {
-  const Norm* norm = &pre_norm_.value();
-  Traced mixed = merged_.value().forward(norm->forward(input), context, caches);
-  return {.value = mixed.value,
-          .dropout = dropout,
-          .backward = [this, norm, input, dropout, backward = std::move(mixed.backward)](
-                          const Tensor& gradient, const std::vector<Tensor>& sums) {
-            norm->backward(input, backward(kernels::apply_dropout(path_, gradient, dropout, path_.compute())), sums);
-          }};
-}
-
 Tensor Node::plain_g(const Tensor& pooled, const Context& context, const kernels::Dropout& dropout,
                      std::span<Cache> caches) const {
   const Tensor x = (pre_norm_ ? (*pre_norm_)(pooled) : pooled).to(path_.type);
   const Tensor weights = mixture_ != nullptr ? mixture_->log_weights().exp() : Tensor();
   Tensor sum = at::zeros_like(pooled);
-  for (int64_t i = 0; i < std::ssize(candidates_); ++i) {
-    const Operation& operation = *candidates_[i];
-    if (operation.parts().core_width == 0) continue;
-    Tensor y = operation(x, context, caches.empty() ? nullptr : &caches[i]).to(pooled.scalar_type());
-    if (!pre_norm_ && operation.parts().takes_post_norm) {
+  for (const auto [operation, i] : running()) {
+    Tensor y = (*operation)(x, context, caches.empty() ? nullptr : &caches[i]).to(pooled.scalar_type());
+    if (!pre_norm_ && operation->parts().takes_post_norm) {
       y = pooled + kernels::plain::apply_dropout(y, dropout.fold(i));
       y = post_norm_ ? (*post_norm_)(y) : kernels::plain::norm(y);
     }

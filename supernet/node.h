@@ -26,20 +26,24 @@ class Node {
   reversible::Update run(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
                          std::span<Cache> caches = {}) const;
 
+  const Mixture* mixture() const { return mixture_; }
+  // Call it when the mixture's live candidates have changed.
+  void follow_mixture();
+
   size_t candidate_count() const { return candidates_.size(); }
   // About what `run` keeps of each position for its backward pass.
   int64_t kept_bytes() const;
 
  private:
-  reversible::Update run_merged(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
-                                std::span<Cache> caches) const;
+  Candidates running() const;
+  void lay_out(const Scope& scope);
   Tensor plain_g(const Tensor& pooled, const Context& context, const kernels::Dropout& dropout,
                  std::span<Cache> caches) const;
 
   kernels::Path path_;
   int64_t width_;
   const Mixture* mixture_;
-  Candidates candidates_;
+  std::vector<std::unique_ptr<Operation>> candidates_;
   std::optional<Norm> pre_norm_;
   // Only a single candidate has one. In a mixture a learned gain would cancel alpha.
   std::optional<Norm> post_norm_;

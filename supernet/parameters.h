@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <set>
 #include <string>
 
 #include "data/hdf5.h"
@@ -70,6 +71,7 @@ struct Inventory {
   kernels::Path path;
   ParameterSet weights;
   int64_t packed_bytes = 0;
+  std::set<std::pair<int64_t, int64_t>> matrix_shapes;
 };
 
 // A place in a model's tree of names.

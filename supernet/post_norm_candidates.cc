@@ -15,11 +15,9 @@ using kernels::Write;
 PostNormCandidates::PostNormCandidates(const Scope& scope, const Candidates& candidates, const Mixture* mixture,
                                        const Norm* norm, int64_t width)
     : path_(scope.path()), mixture_(mixture), norm_(norm) {
-  for (size_t i = 0; i < candidates.size(); ++i) {
-    const Operation::Parts& parts = candidates[i]->parts();
-    if (parts.core_width == 0) continue;
-    terms_.push_back({i, parts.takes_post_norm,
-                      std::make_unique<MergedCandidates>(scope, std::span(candidates).subspan(i, 1), nullptr, width)});
+  for (const auto [operation, index] : candidates) {
+    terms_.push_back({index, operation->parts().takes_post_norm,
+                      std::make_unique<MergedCandidates>(scope, Candidates{{operation, 0}}, nullptr, width)});
   }
 }
 

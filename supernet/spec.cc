@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "search_spaces/space.h"
@@ -14,6 +15,8 @@ namespace {
 int splits_of(const Architecture& architecture, bool decoder) {
   return architecture.backbone() == Architecture::REVERSIBLE ? block_of(architecture, decoder).layer(0).node_size() : 1;
 }
+
+int scaled(int width, double ratio) { return std::max(1, static_cast<int>(std::lround(width * ratio))); }
 
 ModelSpec::Stack unroll_stack(const Architecture& architecture, const ModelSettings& settings, bool decoder,
                               int layers) {
@@ -29,8 +32,8 @@ ModelSpec::Stack unroll_stack(const Architecture& architecture, const ModelSetti
       *node.mutable_op() = node_at(architecture, place).op();
       if (node.op_size() > 1) node.set_mixture(place.name());
       node.set_heads(settings.heads());
-      node.set_inner_width(width);
-      node.set_ffn_width(std::max(1, static_cast<int>(std::lround(width * settings.ffn_ratio()))));
+      node.set_inner_width(scaled(width / settings.heads(), settings.inner_ratio()) * settings.heads());
+      node.set_ffn_width(scaled(width, settings.ffn_ratio()));
     }
   }
   return stack;
@@ -73,6 +76,23 @@ ModelSpec unroll(const Architecture& architecture, const ModelSettings& settings
   *spec.mutable_encoder() = unroll_stack(architecture, settings, /*decoder=*/false, depth.encoder);
   *spec.mutable_decoder() = unroll_stack(architecture, settings, /*decoder=*/true, depth.decoder);
   return spec;
+}
+
+ModelSpec unroll_at_budget(const Architecture& genotype, int64_t vocabulary_size) {
+  const Budget& budget = genotype.budget();
+  return unroll(genotype, budget.model(), {budget.encoder_layers(), budget.decoder_layers()}, vocabulary_size);
+}
+
+void group_into_families(ModelSpec& supernet) {
+  for (ModelSpec::Stack* stack : {supernet.mutable_encoder(), supernet.mutable_decoder()}) {
+    for (ModelSpec::Node& node : *stack->mutable_node()) {
+      if (!node.has_mixture()) continue;
+      std::map<std::string, int> numbers;
+      for (const std::string& name : node.op()) {
+        node.add_family(numbers.try_emplace(family_of(name), numbers.size()).first->second);
+      }
+    }
+  }
 }
 
 }  // namespace revdarts

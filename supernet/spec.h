@@ -20,5 +20,10 @@ void check_size(const Architecture& architecture, const ModelSettings& settings,
 
 // Repeats the blocks to the given depth. Repeats of a node share its alpha and nothing else.
 ModelSpec unroll(const Architecture& architecture, const ModelSettings& settings, Depth depth, int64_t vocabulary_size);
+// At the size that the genotype's budget states.
+ModelSpec unroll_at_budget(const Architecture& genotype, int64_t vocabulary_size);
+
+// Makes each mixture weigh families first, and then their members.
+void group_into_families(ModelSpec& supernet);
 
 }  // namespace revdarts

@@ -46,6 +46,12 @@ StackCaches Stack::empty_caches() const {
   return caches;
 }
 
+void Stack::follow(const Mixture& mixture) {
+  for (Node& node : nodes_) {
+    if (node.mixture() == &mixture) node.follow_mixture();
+  }
+}
+
 int64_t Stack::kept_bytes(reversible::Backprop backprop) const {
   // The stream at both ends of the stack, its splits, and their gradients.
   constexpr int64_t kStreamCopies = 5;

@@ -24,6 +24,9 @@ class Stack {
 
   StackCaches empty_caches() const;
 
+  // Call it when the mixture's live candidates have changed.
+  void follow(const Mixture& mixture);
+
   // For each position, about what lives from the forward pass to the backward one, and what one node needs at work.
   int64_t kept_bytes(reversible::Backprop backprop) const;
   int64_t working_bytes() const;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace revdarts {
 

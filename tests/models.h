@@ -6,6 +6,7 @@
 
 #include "data/batches.h"
 #include "experiments/config.h"
+#include "search/search.h"
 #include "search_spaces/space.h"
 #include "supernet/model.h"
 #include "supernet/spec.h"
@@ -26,8 +27,7 @@ inline Config tiny_config(const std::string& text = "") {
 }
 
 inline ModelSpec supernet_spec(const Config& config, int64_t vocabulary = kVocabulary) {
-  return unroll(expand_space(config.space()), config.model(), {config.search().layers(), config.search().layers()},
-                vocabulary);
+  return supernet_of(expand_space(config.space()), config.model(), config.search(), vocabulary);
 }
 
 // Biases, gains and alpha are moved off their neutral starting values, which would hide mistakes.

@@ -10,9 +10,11 @@
 
 namespace revdarts {
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): only a negative device index throws
 inline const kernels::Path kPlain{};
 inline const kernels::Path kFloat64{.type = at::kDouble};
 inline const kernels::Path kTuned{.tuned = true};
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 // On the tuned kernels where the processor allows, like a user's --precision bf16.
 inline kernels::Path bfloat16_path() { return {.type = at::kBFloat16, .tuned = kernels::cpu_has_bfloat16()}; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 
 #include "supernet/model.h"
 #include "training/adam.h"
@@ -14,6 +15,9 @@ struct StepReport {
   double rate = 0;
   double gradient_norm = 0;
 };
+
+// From now on backward passes compute gradients for these sets of the model alone.
+void train_only(Model& model, std::initializer_list<const ParameterSet*> sets);
 
 // Updates either a model's weights or its alpha. No gradient is computed for the other.
 class Learner {

@@ -34,7 +34,7 @@ class Loop {
     const SignalsAsStopRequests signals;
     done_ == 0 ? save() : log("{}: resuming at step {} of {}", run_->label, done_, total);
     Progress progress(run_->label, done_, total);
-    do {  // NOLINT(cppcoreguidelines-avoid-do-while): however short the time limit, a run must get on
+    do {  // However short the time limit, a run must get on
       const StepReport report = advance();
       progress.update(done_, fmt::format("loss {:.3f}", report.loss_sum / static_cast<double>(report.tokens)));
       if (done_ < total && since_saved_.seconds() >= run_->settings.checkpoint_seconds()) save();
@@ -141,6 +141,8 @@ Outcome train(const Run& run, Trainee& trainee, const StopRequest& stop) {
 }
 
 int64_t planned_steps(const Hdf5Reader& checkpoint) { return read_state(checkpoint).total_steps(); }
+
+double training_seconds(const Hdf5Reader& checkpoint) { return read_state(checkpoint).seconds(); }
 
 bool is_checkpoint(const Hdf5Reader& file) { return file.has("training"); }
 

@@ -51,6 +51,8 @@ Outcome train(const Run& run, Trainee& trainee, const StopRequest& stop);
 
 // The steps that the run of this checkpoint was to make.
 int64_t planned_steps(const Hdf5Reader& checkpoint);
+// The time that it has spent on steps and validation.
+double training_seconds(const Hdf5Reader& checkpoint);
 bool is_checkpoint(const Hdf5Reader& file);
 
 }  // namespace revdarts

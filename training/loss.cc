@@ -35,9 +35,11 @@ kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, c
   const int64_t most = std::max<int64_t>(1, settings.slice_tokens() / batch.padded_length());
   const int64_t slices = (batch.sentences() + most - 1) / most;
   const int64_t size = (batch.sentences() + slices - 1) / slices;
+  // Float64 is for checks against exact derivatives, which rounding to the grid would spoil.
+  const bool on_grid = model.path().type != at::kDouble;
   kernels::LossSums sums;
   for (int64_t first = 0; first < batch.sentences(); first += size) {
-    const Pass pass{.backprop = backprop_of(settings), .on_grid = true, .dropout = {settings.dropout(), key, first}};
+    const Pass pass{.backprop = backprop_of(settings), .on_grid = on_grid, .dropout = {settings.dropout(), key, first}};
     sums += batch_loss(model, batch.slice(first, size), pass, settings.label_smoothing());
   }
   return sums;

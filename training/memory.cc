@@ -8,13 +8,15 @@
 
 namespace revdarts {
 
-MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& settings, int64_t tokens, int copies) {
+MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& settings, const Workload& workload) {
   constexpr int64_t kFloatBytes = sizeof(float);
-  constexpr int64_t kKernelBytes = 64 * kMebibyte;
-  const int64_t slice = std::min<int64_t>(tokens, settings.slice_tokens());
+  // Measured. oneDNN compiles kernels for each shape of matrix, and for each size of piece that batches are cut into.
+  const int64_t kernels =
+      (64 + (model.path().tuned && !workload.one_shape ? 3 * model.matrix_shapes() : 0)) * kMebibyte;
+  const int64_t slice = std::min<int64_t>(workload.tokens, settings.slice_tokens());
   const int64_t logits = std::min(slice, kLossChunk) * model.output_layer().out() * 2 * kFloatBytes;
-  return {.program = resident_bytes() + kKernelBytes,
-          .parameters = model.weights().count() * copies * kFloatBytes,
+  return {.program = resident_bytes() + kernels,
+          .parameters = model.weights().count() * workload.copies * kFloatBytes,
           .packed = model.packed_bytes(),
           .activations = (slice * model.activation_bytes(backprop_of(settings))) + logits};
 }

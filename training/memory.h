@@ -18,8 +18,13 @@ struct MemoryEstimate {
   int64_t total() const { return program + parameters + packed + activations; }
 };
 
-// `copies` counts the tensors as large as the weights, those included. `tokens` is the size of the largest batch.
-MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& settings, int64_t tokens, int copies);
+struct Workload {
+  int64_t tokens = 0;      // of the largest batch
+  int copies = 0;          // tensors as large as the weights, those included
+  bool one_shape = false;  // for all batches
+};
+
+MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& settings, const Workload& workload);
 
 // Throws, naming the setting to change, if the estimate exceeds `limit`. `section` is where `settings` are in a config.
 void check_fits(const MemoryEstimate& estimate, int64_t limit, const TrainingSettings& settings,

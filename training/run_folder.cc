@@ -64,8 +64,8 @@ void RunFolder::lock() {
 
 fs::path find_model(const fs::path& path) {
   if (!fs::is_directory(path)) return path;
-  const fs::path model = path / "model.h5";
-  const fs::path checkpoint = path / "checkpoint.h5";
+  fs::path model = path / "model.h5";
+  fs::path checkpoint = path / "checkpoint.h5";
   if (fs::exists(model) && (!fs::exists(checkpoint) || step_of(model) >= step_of(checkpoint))) return model;
   if (fs::exists(checkpoint)) return checkpoint;
   for (const char* stage : {"retrain", "search"}) {

@@ -86,10 +86,10 @@ void run_bench(const Arguments& arguments) {
   if (shape.vocabulary <= kFirstTextToken) throw UsageError("--vocabulary must be above {}", kFirstTextToken);
   if (!search.training().has_steps()) throw UsageError("a benchmark has no epochs. Give --steps");
 
-  Model model(unroll(space_of(config), config.model(), {search.layers(), search.layers()}, shape.vocabulary),
+  Model model(supernet_of(space_of(config), config.model(), search, shape.vocabulary),
               kernels::training_path(config.compute()));
-  const MemoryEstimate memory =
-      estimate_memory(model, search.training(), shape.sentences * shape.length, kSearchCopies);
+  const MemoryEstimate memory = estimate_memory(
+      model, search.training(), {shape.sentences * shape.length, search_copies(search), /*one_shape=*/true});
   check_fits(memory, kernels::memory_limit_bytes(model.path()), search.training(), "search.training");
   const RandomKey key(config.seed());
   model.allocate();

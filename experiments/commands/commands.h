@@ -21,6 +21,7 @@ Command translate_command();
 Command score_command();
 Command evaluate_command();
 Command run_command();
+Command compare_command();
 Command inspect_command();
 Command settings_command();
 Command bench_command();
@@ -30,7 +31,9 @@ std::vector<Flag> corpus_flags();
 CorpusRequest corpus_request(const Arguments& arguments, const Config& config);
 std::vector<Flag> scoring_flags();
 void print_scores(const Scores& scores, bool as_json);
-Architecture export_genotype(const std::filesystem::path& run);
+std::vector<Flag> budget_flags();
+// The split that --split names.
+std::string split_of(const Arguments& arguments);
 void evaluate(const std::filesystem::path& model, const Corpus& corpus, const std::string& split, const Config& config,
               bool as_json);
 

@@ -7,19 +7,23 @@ namespace {
 
 void run_evaluate(const Arguments& arguments) {
   const Config config = arguments.config();
-  const std::string split = arguments.has("split") ? arguments.get("split") : "valid";
-  if (split != "valid" && split != "test") {
-    throw UsageError("unknown split \"{}\". {}", split, suggest(split, {"valid", "test"}));
-  }
+  const std::string split = split_of(arguments);
   evaluate(arguments.operand(), Corpus::load(arguments.get("data")), split, config, arguments.has("json"));
 }
 
 }  // namespace
 
+std::string split_of(const Arguments& arguments) {
+  std::string split = arguments.has("split") ? arguments.get("split") : "valid";
+  if (split != "valid" && split != "test") {
+    throw UsageError("unknown split \"{}\". {}", split, suggest(split, {"valid", "test"}));
+  }
+  return split;
+}
+
 void evaluate(const std::filesystem::path& model, const Corpus& corpus, const std::string& split, const Config& config,
               bool as_json) {
-  const Pairs& pairs = split == "test" ? corpus.test : corpus.valid;
-  if (pairs.size() == 0) throw Error("the corpus has no {0} pairs. Prepare it with --{0} SRC TGT", split);
+  const Pairs& pairs = corpus.held_out(split);
   const StoredModel stored = load_for_inference(model, config);
   check_vocabulary(stored.card, model.string(), corpus.vocabulary);
   log("evaluate: {} {} pairs, beam {}", pairs.size(), split, config.decoding().beam());

@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include "experiments/commands/commands.h"
+#include "inference/latency.h"
 #include "search/search.h"
-#include "search/selection.h"
 #include "search_spaces/genotype_file.h"
 #include "search_spaces/space.h"
 #include "supernet/operations/registry.h"
@@ -28,6 +28,9 @@ void add_wiring(Json& facts, const Architecture& architecture) {
   facts["backbone"] = Architecture::Backbone_Name(architecture.backbone());
   facts["pooling"] = Architecture::Pooling_Name(architecture.pooling());
   facts["norm"] = Architecture::Norm_Name(architecture.norm());
+  const Limit& limit = architecture.budget().limit();
+  if (limit.has_parameters()) facts["max_parameters"] = limit.parameters();
+  if (limit.has_milliseconds()) facts["max_latency_ms"] = limit.milliseconds();
 }
 
 Json fixed_nodes(const Architecture& genotype) {
@@ -38,17 +41,19 @@ Json fixed_nodes(const Architecture& genotype) {
   return nodes;
 }
 
-Json searched_nodes(const std::vector<Standing>& all, const Leaders& leaders) {
+Json searched_nodes(const Architecture& space, const SearchState& state) {
   Json nodes = Json::array();
-  for (int i = 0; i < std::ssize(all); ++i) {
-    const Standing& standing = all[i];
+  for (const NodePlace place : choices_in(space)) {
+    const SearchState::Node& node = state.node(static_cast<int>(nodes.size()));
+    const auto& candidates = node_at(space, place).op();
     Json weights;
-    for (size_t k = 0; k < standing.candidates.size(); ++k) weights[standing.candidates[k]] = standing.weights[k];
-    nodes.push_back({{"node", standing.node},
-                     {"leader", standing.candidates[standing.leader]},
-                     {"weight", standing.weights[standing.leader]},
-                     {"margin", standing.margin},
-                     {"last_changed", leaders.node().at(i).since_step()},
+    for (int k = 0; k < candidates.size(); ++k) weights[candidates[k]] = node.weight(k);
+    nodes.push_back({{"node", node.name()},
+                     {"leader", candidates[node.leader()]},
+                     {"weight", node.weight(node.leader())},
+                     {"margin", node.margin()},
+                     {"last_changed", node.since_step()},
+                     {"fixed", node.fixed()},
                      {"weights", weights}});
   }
   return nodes;
@@ -77,7 +82,7 @@ Json describe_model(const Hdf5Reader& file) {
                 {"checksum", model_checksum(*model)}});
   add_wiring(facts, architecture);
   facts["nodes"] =
-      searches ? searched_nodes(standings(architecture, *model), read_leaders(file)) : fixed_nodes(architecture);
+      searches ? searched_nodes(architecture, read_search_state(file, architecture)) : fixed_nodes(architecture);
   return facts;
 }
 
@@ -106,8 +111,17 @@ void print_table(const Json& rows) {
   for (const Json& row : rows) print_row(row, /*header=*/false);
 }
 
+double measure_latency(const Arguments& arguments) {
+  const Config config = arguments.config();
+  const StoredModel stored = load_for_inference(arguments.operand(), config);
+  Limit limit = stored.card.description.architecture().budget().limit();
+  limit.MergeFrom(config.search().budget());
+  return latency_milliseconds(*stored.model, {limit.sentence_tokens(), config.decoding()});
+}
+
 void run_inspect(const Arguments& arguments) {
-  const Json facts = describe(arguments.operand());
+  Json facts = arguments.has("latency") ? Json{{"latency_ms", measure_latency(arguments)}} : Json::object();
+  facts.update(describe(arguments.operand()));
   if (arguments.has("json")) {
     std::cout << facts.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) << '\n';
     return;
@@ -124,7 +138,8 @@ Command inspect_command() {
           .summary = "Describe a corpus, genotype, run or model",
           .example = "revdarts inspect runs/search",
           .operand = "PATH",
-          .flags = {{"json", "", "Print one line of JSON"}},
+          .flags = {{"json", "", "Print one line of JSON"},
+                    {"latency", "", "Time a model on one sentence, as --max-latency does"}},
           .run = run_inspect};
 }
 

@@ -1,5 +1,6 @@
 #include "experiments/commands/commands.h"
 #include "experiments/config.h"
+#include "experiments/genotypes.h"
 #include "experiments/stages.h"
 #include "retrain/sizing.h"
 #include "search/search.h"
@@ -42,7 +43,7 @@ void set_aside_if_stale(const fs::path& folder, const Stage& retraining) {
 // Both steps compare before they write, so that a run killed between two stages catches up and a finished one is
 // untouched.
 void publish_genotype(const fs::path& search, const fs::path& file) {
-  const std::string text = genotype_text(export_genotype(search));
+  const std::string text = genotype_text(read_genotype(search));
   const fs::path exported = search / "genotype.txtpb";
   if (fs::exists(file) && fs::exists(exported) && read_text(exported) == text) return;
   write_text(file, text);
@@ -61,11 +62,14 @@ void run_all(const Arguments& arguments) {
   const Config config = arguments.config();
   const fs::path out = arguments.get("out");
   const Architecture space = space_of(config);
+  if (space.has_budget() && config.retrain().parameters() > 0) {
+    throw UsageError("a budget applies at --width, which --parameters would change. Give one of the two");
+  }
   check_searchable(space, config.model(), config.search());
   check_size(space, config.model(), depth_of(config.retrain()));
 
   const Corpus corpus = prepare_corpus(corpus_request(arguments, config), out / "corpus.h5");
-  const Stage search = plan_search(config, corpus);
+  const Stage search = plan_search(config, corpus, out / "search");
   // Refuses a size that no genotype of the space could have now, not after the search.
   if (config.retrain().parameters() > 0) plan_retraining(config, corpus, "random");
   check_memory(search, corpus);
@@ -96,6 +100,7 @@ Command run_command() {
                 {"layers", "N", "In each stack of the retrained model", {"retrain.layers"}},
                 {"parameters", "COUNT", "Retrain at the width that comes nearest to this size, such as 10M"},
                 {"beam", "N", "", {"decoding.beam"}}});
+  std::ranges::copy(budget_flags(), std::back_inserter(flags));
   std::ranges::copy(scoring_flags(), std::back_inserter(flags));
   return {.name = "run",
           .summary = "Prepare, search, export, retrain and evaluate in one go",

@@ -12,7 +12,7 @@ void run_settings(const Arguments& arguments) {
   std::cout << describe_settings(arguments.config()) << "\npresets:\n";
   // A preset opens with a comment that says what it is for.
   for (const auto& [name, text] : presets())
-    std::cout << fmt::format("  {:<12}{}\n", name, text.substr(2, text.find('\n') - 2));
+    std::cout << fmt::format("  {:<18}{}\n", name, text.substr(2, text.find('\n') - 2));
 }
 
 }  // namespace

@@ -51,8 +51,8 @@ HWY_INLINE LossSums of_position(float* logits, int64_t size, int64_t target, con
 
 LossSums cross_entropy(const Tensor& logits, const Tensor& targets, const CrossEntropy& how, const Tensor& gradient) {
   const int64_t size = logits.size(1);
-  const int64_t* target = targets.const_data_ptr<int64_t>();
-  float* first = logits.data_ptr<float>();
+  const auto* target = targets.const_data_ptr<int64_t>();
+  auto* first = logits.data_ptr<float>();
   const std::optional<Rows> gradients = gradient.defined() ? std::optional(Rows(gradient)) : std::nullopt;
   std::vector<LossSums> losses(logits.size(0));
   for_each_row(Rows(logits), [&](int64_t row) {

@@ -1,16 +1,16 @@
-// Matrix products through oneDNN. Its kernels are compiled for one shape, and batches come in thousands of shapes.
-// So positions are cut into pieces whose sizes are powers of two: a weight matrix then needs a handful of kernels,
-// whatever the batches.
+// Matrix products through oneDNN. Its kernels are compiled for one shape and take about 300 KiB each, and batches come
+// in thousands of shapes. So positions are cut into pieces of two sizes, whatever the batch.
 #include "kernels/product.h"
 
 #include <omp.h>
 
+#include <atomic>
 #include <bit>
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "kernels/tuned/parallel.h"
-#include "kernels/tuned/rows.h"
+#include "kernels/tuned/pieces.h"
 
 namespace revdarts::kernels {
 namespace {
@@ -19,6 +19,10 @@ using Description = dnnl::memory::desc;
 using Type = dnnl::memory::data_type;
 
 constexpr int64_t kLargestPiece = 256;
+constexpr int64_t kSmallestChunk = 32;
+
+// Each thread drops its kernels when it sees that this has changed.
+std::atomic<int64_t> generation = 0;
 
 const dnnl::engine& engine() {
   static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
@@ -107,6 +111,8 @@ class Kernel {
 
   static Kernel& of(const Problem& problem) {
     thread_local std::map<Problem, Kernel> kernels;
+    thread_local int64_t seen = 0;
+    if (const int64_t now = generation; std::exchange(seen, now) != now) kernels.clear();
     return kernels.try_emplace(problem, problem).first->second;
   }
 
@@ -129,19 +135,17 @@ class Kernel {
 
 // A power of two that gives threads a few chunks to share, if that leaves each large enough to run at full speed.
 int64_t chunk_size(int64_t count, int64_t largest) {
-  return std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(count / 4)), int64_t{32}, largest);
-}
-
-template <typename Work>
-void for_each_piece(int64_t begin, int64_t end, const Work& work) {
-  while (begin < end) {
-    const auto size = std::min(kLargestPiece, static_cast<int64_t>(std::bit_floor<uint64_t>(end - begin)));
-    work(begin, size);
-    begin += size;
-  }
+  return std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(count / 4)), kSmallestChunk, largest);
 }
 
 }  // namespace
+
+void forget_product_kernels() {
+  ++generation;
+  const int capacity = dnnl::get_primitive_cache_capacity();
+  dnnl::set_primitive_cache_capacity(0);
+  dnnl::set_primitive_cache_capacity(capacity);
+}
 
 int64_t tuned::packed_bytes(int64_t in, int64_t out, at::ScalarType type) {
   return static_cast<int64_t>(packed_layout(in, out, type == at::kBFloat16).get_size());
@@ -158,8 +162,13 @@ void tuned::multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, 
   const Rows input(x);
   const Rows output(y);
   float* biases = bias.defined() ? bias.data_ptr<float>() : nullptr;
-  for_each_chunk(input.count, chunk_size(input.count, 128), [&](Chunk chunk) {
-    for_each_piece(chunk.begin, chunk.end, [&](int64_t first, int64_t size) {
+  // Padding would multiply the work of decoding a few hypotheses.
+  const int64_t granule = input.count < kSmallestChunk ? 1 : kSmallestChunk;
+  const PaddedRows from(input, granule);
+  const PaddedRows to(output, granule);
+  const int64_t large = chunk_size(input.count, 128);
+  for_each_chunk(from.count(), large, [&](Chunk chunk) {
+    from.for_each_piece(chunk.begin, chunk.end, large, [&](int64_t first, int64_t size) {
       const Problem problem{.m = size,
                             .k = input.width,
                             .n = output.width,
@@ -171,9 +180,10 @@ void tuned::multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, 
                             .half_result = output.half,
                             .has_bias = biases != nullptr,
                             .write = write};
-      Kernel::of(problem).run(input[first].data, packed.data_ptr(), biases, output[first].data);
+      Kernel::of(problem).run(from[first].data, packed.data_ptr(), biases, to[first].data);
     });
   });
+  to.copy_back();
 }
 
 // Threads share out the longer side of the result, so none needs a copy of it and the order of summation is fixed.
@@ -181,13 +191,15 @@ void tuned::add_outer_products(const Tensor& sum, const Tensor& left, const Tens
   const Rows result(sum);
   const Rows a(left);
   const Rows b(right);
+  const PaddedRows padded_a(a, kLargestPiece / 4);
+  const PaddedRows padded_b(b, kLargestPiece / 4);
   const bool by_rows = a.width > b.width;
   const int64_t longer = std::max(a.width, b.width);
   for_each_chunk(longer, chunk_size(longer, 256), [&](Chunk block) {
     const int64_t width = block.end - block.begin;
     const int64_t row = by_rows ? block.begin : 0;
     const int64_t column = by_rows ? 0 : block.begin;
-    for_each_piece(0, a.count, [&](int64_t first, int64_t size) {
+    padded_a.for_each_piece(0, padded_a.count(), kLargestPiece, [&](int64_t first, int64_t size) {
       const Problem problem{.m = by_rows ? width : a.width,
                             .k = size,
                             .n = by_rows ? b.width : width,
@@ -199,7 +211,8 @@ void tuned::add_outer_products(const Tensor& sum, const Tensor& left, const Tens
                             .half_result = false,
                             .has_bias = false,
                             .write = Write::kAdd};
-      Kernel::of(problem).run((a[first] + row).data, (b[first] + column).data, nullptr, (result[row] + column).data);
+      Kernel::of(problem).run((padded_a[first] + row).data, (padded_b[first] + column).data, nullptr,
+                              (result[row] + column).data);
     });
   });
 }

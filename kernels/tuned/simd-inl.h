@@ -130,7 +130,7 @@ class ChannelSums {
 
 // e^x within 3e-7 for x up to 87. It gives zero, never a denormal, far below zero: denormals are slow to multiply.
 HWY_INLINE Vector exponential(Vector x) {
-  constexpr float kLn2High = 0.693359375F;  // few enough bits that n times it is exact
+  constexpr float kLn2High = 355.0F / 512;  // few enough bits that n times it is exact
   constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
   const Vector n = hn::Round(hn::Mul(x, splat(std::numbers::log2e_v<float>)));
   const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));

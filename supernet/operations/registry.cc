@@ -1,6 +1,7 @@
 #include "supernet/operations/registry.h"
 
 #include <algorithm>
+#include <cmath>
 #include <regex>
 
 #include "support/error.h"
@@ -13,24 +14,34 @@ struct Entry {
   OperationFactory factory;
 };
 
-OperationFactory with_taps(std::unique_ptr<Operation> (*make)(const Site&, int64_t), int64_t taps) {
-  return [=](const Site& site) { return make(site, taps); };
+Entry with_taps(const char* family, std::unique_ptr<Operation> (*make)(const Site&, int64_t), int64_t taps) {
+  return {{.name = fmt::format("{}{}", family, taps), .family = family},
+          [=](const Site& site) { return make(site, taps); }};
+}
+
+Entry ffn_scaled(const char* name, double scale) {
+  return {{.name = name, .family = "ffn"}, [scale](Site site) {
+            site.ffn_width = std::llround(std::ceil(scale * static_cast<double>(site.ffn_width)));
+            return make_ffn(site);
+          }};
 }
 
 std::vector<Entry>& entries() {
   static std::vector<Entry> all = {
-      {{"conv3"}, with_taps(make_convolution, 3)},
-      {{"conv5"}, with_taps(make_convolution, 5)},
-      {{"conv7"}, with_taps(make_convolution, 7)},
-      {{"conv11"}, with_taps(make_convolution, 11)},
-      {{"dynconv3"}, with_taps(make_dynamic_convolution, 3)},
-      {{"dynconv7"}, with_taps(make_dynamic_convolution, 7)},
-      {{"dynconv11"}, with_taps(make_dynamic_convolution, 11)},
-      {{"dynconv15"}, with_taps(make_dynamic_convolution, 15)},
+      with_taps("conv", make_convolution, 3),
+      with_taps("conv", make_convolution, 5),
+      with_taps("conv", make_convolution, 7),
+      with_taps("conv", make_convolution, 11),
+      with_taps("dynconv", make_dynamic_convolution, 3),
+      with_taps("dynconv", make_dynamic_convolution, 7),
+      with_taps("dynconv", make_dynamic_convolution, 11),
+      with_taps("dynconv", make_dynamic_convolution, 15),
       {{"self_attention"}, make_self_attention},
       {{.name = "cross_attention", .reads_memory = true}, make_cross_attention},
       {{"glu"}, make_glu},
-      {{"ffn"}, make_ffn},
+      ffn_scaled("ffn", 1),
+      ffn_scaled("ffn_half", 0.5),
+      ffn_scaled("ffn_double", 2),
       {{"zero"}, make_zero},
       {{"identity"}, make_identity},
   };
@@ -63,6 +74,11 @@ Catalogue operation_catalogue() {
 }
 
 bool reads_memory(const std::string& name) { return get(name).info.reads_memory; }
+
+std::string family_of(const std::string& name) {
+  const std::string& family = get(name).info.family;
+  return family.empty() ? name : family;
+}
 
 std::unique_ptr<Operation> make_operation(const std::string& name, const Site& site) { return get(name).factory(site); }
 

@@ -16,6 +16,7 @@ void register_operation(const OperationInfo& info, OperationFactory factory);
 
 Catalogue operation_catalogue();
 bool reads_memory(const std::string& name);
+std::string family_of(const std::string& name);
 std::unique_ptr<Operation> make_operation(const std::string& name, const Site& site);
 
 // The built-in operations.

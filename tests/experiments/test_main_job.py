@@ -78,7 +78,8 @@ def test_export_writes_every_form_of_the_leaders(run, tmp_path):
     assert genotype == inspect(tmp_path / "g.json") == inspect(run / "genotype.txtpb")
     operations = {node["node"]: node["op"] for node in genotype["nodes"]}
     for node in inspect(run / "search")["nodes"]:
-        assert operations[node["node"]] == node["leader"] == max(node["weights"], key=node["weights"].get)
+        assert operations[node["node"]] == node["leader"]
+        assert node["weight"] == node["weights"][node["leader"]] > 0
         assert 0 <= node["last_changed"] <= 40
     labels = [text.text for text in ElementTree.parse(tmp_path / "g.svg").iter("{http://www.w3.org/2000/svg}text")]
     assert [label[2:] for label in labels if label.startswith("+ ")] == list(operations.values())

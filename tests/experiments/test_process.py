@@ -43,9 +43,10 @@ def varied(shared):
 
 
 def test_memory_levels_off_over_thousands_of_batches_of_varied_shape(varied, tiny, tmp_path):
-    revdarts("search", *varied, *tiny, "--steps", 1500, "--set", "search.weights_only=0", "--out", tmp_path)
+    log = revdarts("search", *varied, *tiny, "--steps", 1500, "--set", "search.weights_only=0", "--out", tmp_path).err
     resident = {line["step"]: line["resident_mib"] for line in metrics(tmp_path)}
     assert resident[1500] < 1.05 * resident[200]
+    assert int(re.search(r"expected memory (\d+)", log)[1]) == pytest.approx(resident[1500], rel=0.2)
 
 
 def test_validation_peaks_below_training(varied, tmp_path):

@@ -46,6 +46,22 @@ def test_stopping_after_every_step_changes_nothing(stage, tmp_path):
     assert inspect(tmp_path / "other")["checksum"] != inspect(tmp_path / "straight")["checksum"]
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "order: 2 beta: 1 drop_stages: 2 fixing: 0.4 selection: PERTURBATION budget { parameters: 5000 }",
+        "method: SAMPLING samples: 5 training { validate_every: 3 }",
+    ],
+)
+def test_every_search_method_resumes_exactly(search, settings, tmp_path):
+    (tmp_path / "method.txtpb").write_text(f"search {{ probe_tokens: 256 {settings} }}")
+    words = [*search, "--config", tmp_path / "method.txtpb", "--steps", 8]
+    revdarts(*words, "--out", tmp_path / "straight")
+    for _ in range(8):
+        revdarts(*words, "--max-time", "1e-9", "--out", tmp_path / "stopped")
+    assert result(tmp_path / "stopped") == result(tmp_path / "straight")
+
+
 def test_kills_change_nothing(stage, tmp_path):
     words = [*stage, "--steps", 150, "--set", f"{stage[0]}.training.checkpoint_seconds=0.05"]
     revdarts(*words, "--out", tmp_path / "straight")

@@ -11,7 +11,7 @@ import subprocess
 import threading
 
 import pytest
-from conftest import PROGRAM, ROOT, inspect, number_pairs
+from conftest import PROGRAM, ROOT, inspect, number_pairs, write_pairs
 
 
 @pytest.fixture
@@ -71,3 +71,20 @@ def test_the_multi30k_recipe_downloads_what_is_missing_and_checks_it(server, tin
     assert inspect(tmp_path / "run" / "corpus.h5")["pairs"] == 20
     shutil.rmtree(served)
     assert run(*words, REVDARTS=PROGRAM, MULTI30K_URL=url).returncode == 0
+
+
+def test_the_wmt_recipe_retrains_one_genotype_on_each_language(tiny, tmp_path):
+    for language in ("de", "cs"):
+        folder = tmp_path / "data" / f"en-{language}"
+        folder.mkdir(parents=True)
+        for part in ("train", "valid", "test"):
+            source, target = write_pairs(folder / part, number_pairs(20, part + language))
+            source.rename(folder / f"{part}.en")
+            (folder / f"{part}.{language}.gz").write_bytes(gzip.compress(target.read_bytes()))
+    out = tmp_path / "out"
+    words = [ROOT / "experiments" / "recipes" / "wmt.sh", tmp_path / "data", "small", out, *tiny, "--steps", 2]
+
+    stopped = run(*words, "--max-time", "1e-9", REVDARTS=PROGRAM)
+    assert (stopped.returncode, (out / "genotype.txtpb").exists()) == (0, False)
+    assert re.findall(r"en-\w+|BLEU", run(*words, REVDARTS=PROGRAM).stdout) == ["en-de", "BLEU", "en-cs", "BLEU"]
+    assert inspect(out / "en-cs" / "paper-small")["nodes"] == inspect(out / "genotype.txtpb")["nodes"]

@@ -42,14 +42,17 @@ class Beam : public testing::Test {
   Tokens exhaustive(int64_t sentence, int64_t cap, double penalty) const {
     std::vector<Tokens> all = {{}};
     for (size_t i = 0; std::ssize(all[i]) < cap; ++i) {
-      for (Token token = kFirstTextToken; token < kSmallVocabulary; ++token)
-        all.emplace_back(Tokens(all[i])).push_back(token);
+      for (Token token = kFirstTextToken; token < kSmallVocabulary; ++token) {
+        Tokens longer = all[i];
+        longer.push_back(token);
+        all.push_back(longer);
+      }
     }
     all.erase(all.begin());
     const Tensor table = log_probabilities(sentence, all);
     std::vector<double> scores;
     for (int64_t i = 0; i < std::ssize(all); ++i) {
-      double sum = table[i][std::ssize(all[i])][kEnd].item<double>();
+      auto sum = table[i][std::ssize(all[i])][kEnd].item<double>();
       for (int64_t time = 0; time < std::ssize(all[i]); ++time) sum += table[i][time][all[i][time]].item<double>();
       scores.push_back(sum / std::pow(all[i].size() + 1, penalty));
     }

@@ -9,7 +9,7 @@ void for_each_shape(const std::function<void(const Trial&, int64_t rows, int64_t
   at::manual_seed(1);
   for (const at::ScalarType type : {at::kFloat, at::kBFloat16}) {
     if (type == at::kBFloat16 && !cpu_has_bfloat16()) continue;
-    for (const int64_t rows : {1, 7, 511, 700}) {
+    for (const int64_t rows : {1, 7, 33, 256, 511, 700}) {
       for (const auto& [in, out] : {std::pair{1, 1}, {13, 7}, {96, 1100}, {1100, 24}}) {
         SCOPED_TRACE(testing::Message() << type << " " << rows << " " << in << " " << out);
         test({type}, rows, in, out);
@@ -40,8 +40,9 @@ TEST(Product, EqualsFloat64AtAnyShape) {
 
 TEST(Product, OuterProductsEqualFloat64AtAnyShape) {
   for_each_shape([](const Trial& trial, int64_t rows, int64_t in, int64_t out) {
-    const Tensor left = trial.random({rows, out});
-    const Tensor right = trial.random({rows, in});
+    // Of one sign: a single sum that cancels to nearly nothing has no relative accuracy.
+    const Tensor left = trial.random({rows, out}).abs_();
+    const Tensor right = trial.random({rows, in}).abs_();
     const Tensor sum = at::ones({out, in});
     add_outer_products(trial.path(), sum, left, right);
     EXPECT_TRUE(close(sum, left.to(at::kDouble).t().mm(right.to(at::kDouble)) + 1, kFloatTolerance));

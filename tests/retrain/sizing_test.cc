@@ -1,5 +1,6 @@
 #include "retrain/sizing.h"
 
+#include "experiments/genotypes.h"
 #include "tests/files.h"
 #include "tests/models.h"
 
@@ -25,6 +26,29 @@ TEST(Sizing, NoValidWidthComesNearer) {
       };
       EXPECT_LE(miss(width), std::min(miss(width - step), miss(width + step)));
     }
+  }
+}
+
+TEST(Sizing, AnyGenotypesCanBeMadeEqualWithinFivePercent) {
+  for (const int64_t target : {400'000, 1'330'000, 20'000'000}) {
+    std::vector<int64_t> sizes;
+    for (int seed = 0; seed < 12; ++seed) {
+      const Architecture genotype =
+          seed == 0 ? transformer_genotype() : random_genotype(space_of(default_config()), RandomKey(seed));
+      const ModelSpec spec = unroll(genotype, fit_body(target, genotype, {}, {4, 4}, 8000), {4, 4}, 8000);
+      sizes.push_back(count_parameters(spec) - (int64_t{8000} * 128));
+    }
+    sizes.push_back(target);
+    EXPECT_LE(std::ranges::max(sizes), 1.05 * std::ranges::min(sizes));
+  }
+}
+
+TEST(Sizing, ThePapersPresetsHaveItsSizes) {
+  for (const auto& [preset, size] :
+       {std::pair{"paper-small", 10e6}, {"paper-medium", 30e6}, {"paper-base", 65e6}, {"paper-big", 215e6}}) {
+    Config config = default_config();
+    apply_config(config, preset);
+    EXPECT_NEAR(count_parameters(typical_model(config, config.data().vocabulary_size())), size, 0.07 * size) << preset;
   }
 }
 

@@ -5,6 +5,7 @@
 #include "search/bilevel.h"
 #include "search/selection.h"
 #include "tests/models.h"
+#include "training/loss.h"
 
 namespace revdarts {
 namespace {
@@ -48,6 +49,7 @@ TEST(Search, APlantedOperationWinsFromAnyPlaceInTheList) {
         space { encoder { layer { node { op: "zero" } node { op: "zero" } } } decoder { layer { node {} node { op: "zero" } } } }
         search { layers: 1 training { steps: 120 rate: 0.01 } })");
     config.mutable_space()->mutable_decoder_ops()->Assign(candidates.begin(), candidates.end());
+    config.mutable_search()->set_order(1 + (place % 2));
     Model model(supernet_spec(config), kTuned);
     model.allocate();
     model.initialize(RandomKey(place));
@@ -58,27 +60,44 @@ TEST(Search, APlantedOperationWinsFromAnyPlaceInTheList) {
       return whole_batch(pairs);
     };
     for (int64_t step = 0; step < 120; ++step) optimizer.step(step, batch(2 * step), batch((2 * step) + 1));
-    EXPECT_EQ(select_genotype(expand_space(config.space()), model).decoder().layer(0).node(0).op(0), "cross_attention")
-        << place;
+    const std::string node = "decoder.1.1";
+    const Probe probe = [&] { return batch_loss(model, batch(-1), {}, 0).unsmoothed; };
+    EXPECT_EQ(candidates[best_of(merits_by_weight(model.mixtures().at(node)))], "cross_attention") << place;
+    EXPECT_EQ(candidates[best_of(merits_by_perturbation(model, node, probe))], "cross_attention") << place;
     std::ranges::rotate(candidates, candidates.end() - 1);
   }
 }
 
-TEST(Search, StandingsGiveTheLeaderItsMarginAndWhenItTookTheLead) {
-  const Config config = tiny_config(R"(space { encoder_ops: ["ffn", "glu", "zero"] })");
+TEST(Search, TheStateGivesTheLeaderItsMarginAndWhenItTookTheLead) {
+  const Config config = tiny_config(R"(space { encoder_ops: ["ffn", "glu", "zero"] } search { families: false })");
   const auto model = make_model(supernet_spec(config), kFloat64);
-  Leaders leaders;
+  SearchState state = first_state(space_of(config), {});
   int64_t step = 0;
   for (const Tensor& weights :
        {at::tensor({0.5, 0.3, 0.2}), at::tensor({0.3, 0.6, 0.1}), at::tensor({0.1, 0.7, 0.2})}) {
     model->mixtures().at("encoder.1.1").alpha().value.copy_(weights.log());
-    update_leaders(leaders, standings(space_of(config), *model), step++);
+    update_leaders(state, *model, step++);
   }
-  const Standing standing = standings(space_of(config), *model).front();
-  EXPECT_EQ(standing.candidates[standing.leader], "glu");
-  EXPECT_NEAR(standing.margin, 0.5, 1e-12);
-  EXPECT_EQ(leaders.node(0).since_step(), 1);
-  EXPECT_EQ(leaders.node(1).since_step(), 0);
+  EXPECT_EQ(node_at(narrow_space(space_of(config), leaders(state)), {}).op(0), "glu");
+  EXPECT_NEAR(state.node(0).margin(), 0.5, 1e-12);
+  EXPECT_EQ(state.node(0).since_step(), 1);
+  EXPECT_EQ(state.node(1).since_step(), 0);
+}
+
+// Adam's first step is the rate, against the sign of the gradient.
+TEST(Search, TheBetaTermPullsAlphaDownWhereTheLossWouldRaiseIt) {
+  const auto change = [](const std::string& beta) {
+    const Config config = tiny_config(
+        "search { families: false weights_only: 0 alpha_decay: 0 training { steps: 1 } beta: " + beta + " }");
+    const auto model = make_model(supernet_spec(config), kFloat64);
+    const Tensor alpha = model->mixtures().at("decoder.1.1").alpha().value;
+    const Tensor before = alpha.clone();
+    BilevelOptimizer(*model, config.search(), {})
+        .step(0, whole_batch(random_pairs(3, 6)), whole_batch(random_pairs(3, 6)));
+    return alpha - before;
+  };
+  EXPECT_GT(change("0").max().item<double>(), 0.009);
+  EXPECT_LT(change("1000").max().item<double>(), -0.009);
 }
 
 }  // namespace

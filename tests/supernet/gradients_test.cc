@@ -9,7 +9,8 @@ using reversible::Backprop;
 
 constexpr std::array kSpaces = {
     "",
-    "space { norm: POST }",
+    "space { norm: POST } search { families: true }",
+    R"(search { families: false } model { inner_ratio: 1.5 } space { encoder_ops: ["ffn_half", "ffn_double", "dynconv3"] })",
     "space { pooling: MEAN encoder_splits: 3 decoder_splits: 4 }",
     "space { backbone: RESIDUAL } model { embedding: 24 }",
     R"(space { encoder_ops: ["identity", "glu"] decoder_ops: ["zero", "conv7", "conv3"] decoder_splits: 2 })",

@@ -13,7 +13,7 @@ TEST_F(Models, TheBenchmarkSupernetHasThePyTorchPeersParameterCount) {
 }
 
 TEST_F(Models, RepeatedBlocksShareAlphaAndNothingElse) {
-  const auto model = make_model(supernet_spec(tiny_config("search { layers: 5 }")), kTuned);
+  const auto model = make_model(supernet_spec(tiny_config("search { layers: 5 families: false }")), kTuned);
   EXPECT_EQ(model->alphas().count(), (4 * 13) + (4 * 14));
   const auto named = [&](const char* name) {
     return std::ranges::find(model->weights().all(), name, &Parameter::name)->value;

@@ -21,7 +21,8 @@ class Built {
                                                 .inner_width = 10,
                                                 .ffn_width = 17,
                                                 .causal = causal}));
-    if (path.tuned && candidates_[0]->parts().core_width > 0) merged_.emplace(scope, candidates_, nullptr, kWidth);
+    if (path.tuned && candidates_[0]->parts().core_width > 0)
+      merged_.emplace(scope, Candidates{{candidates_[0].get(), 0}}, nullptr, kWidth);
     scope.declare("spare", {1}, {});
     weights().allocate(path.full());
     at::manual_seed(2);
@@ -49,7 +50,7 @@ class Built {
 
  private:
   Inventory inventory_;
-  Candidates candidates_;
+  std::vector<std::unique_ptr<Operation>> candidates_;
   std::optional<MergedCandidates> merged_;
 };
 

@@ -16,10 +16,7 @@ class Text : public WithFolder {
 };
 
 TEST_F(Text, WindowsFilesReadLikeCleanOnes) {
-  for (const char* bytes : {"a\n\nb\n", "a\r\n\r\nb\r\n",
-                            "\xEF\xBB\xBF"
-                            "a\n\nb\n",
-                            "a\n\nb", "a\r\n\r\nb\r"}) {
+  for (const char* bytes : {"a\n\nb\n", "a\r\n\r\nb\r\n", "\uFEFFa\n\nb\n", "a\n\nb", "a\r\n\r\nb\r"}) {
     EXPECT_THAT(lines_of(bytes), ElementsAre("a", "", "b"));
   }
 }

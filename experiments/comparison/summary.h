@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "experiments/comparison/tables.h"
+#include "experiments/comparison/trial.h"
+#include "inference/bootstrap.h"
+
+namespace revdarts {
+
+struct NamedMetric {
+  std::string key;
+  std::string title;
+  Metric score;
+};
+
+// Throws for an unknown key.
+const NamedMetric& find_metric(std::string_view key);
+
+struct ArmResults {
+  const Arm* arm;
+  std::vector<TrialResult> trials;
+};
+
+// The figures of a finished comparison. Every arm is tested against the first, on one metric.
+class Summary {
+ public:
+  Summary(std::vector<ArmResults> arms, const NamedMetric& tested, std::string corpus, std::string split);
+
+  Table for_reading() const;
+  Table for_programs() const;
+  Table of_each_trial() const;
+
+ private:
+  std::string note() const;
+
+  std::vector<ArmResults> arms_;
+  const NamedMetric* tested_;
+  std::string corpus_;
+  std::string split_;
+  std::vector<double> differences_;
+  std::vector<double> p_values_;
+};
+
+}  // namespace revdarts

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "experiments/config.pb.h"
+#include "supernet/spec.h"
+
+// What a user may mean by --genotype.
+namespace revdarts {
+
+inline bool is_baseline(const std::string& name) { return name == "transformer" || name == "random"; }
+
+// `name` is a baseline, a genotype file, or a run or model.
+Architecture find_genotype(const std::string& name, const Config& config);
+
+// From a genotype file, a model, or a search, whose leaders it takes.
+Architecture read_genotype(const std::filesystem::path& path);
+
+// The space that the named genotype was found in. A search knows it. Anything else gives its wiring and budget, and the
+// config the rest.
+Architecture space_behind(const std::string& name, const Config& config);
+
+// A typical searched model under this config: the yardstick for the baselines' size.
+ModelSpec typical_model(const Config& config, int64_t vocabulary_size);
+
+}  // namespace revdarts
