@@ -10,9 +10,12 @@
 #include "support/error.h"
 #include "support/line_reader.h"
 #include "support/settings.h"
+#include "support/unicode.h"
 
 namespace revdarts {
 namespace {
+
+std::string ending_of(const std::filesystem::path& path) { return lowercase(path.extension().string()); }
 
 void check_budget(Budget& budget, const std::filesystem::path& path) {
   try {
@@ -29,7 +32,7 @@ Architecture load_genotype(const std::filesystem::path& path, const Catalogue& c
   Architecture genotype;
   TextLocations locations;
   const std::string text = read_text(path);
-  if (path.extension() != ".json") {
+  if (ending_of(path) != ".json") {
     parse_text(text, path.string(), genotype, &locations);
   } else if (const auto status = google::protobuf::util::JsonStringToMessage(text, &genotype); !status.ok()) {
     throw UsageError("{}: {}", path.string(), std::string(status.message()));
@@ -41,7 +44,7 @@ Architecture load_genotype(const std::filesystem::path& path, const Catalogue& c
 }
 
 void save_genotype(const Architecture& genotype, const std::filesystem::path& path) {
-  const std::string ending = path.extension();
+  const std::string ending = ending_of(path);
   if (ending == ".txtpb") return write_text(path, genotype_text(genotype));
   if (ending == ".json") return write_text(path, genotype_json(genotype));
   if (ending == ".dot") return write_text(path, draw_dot(genotype));

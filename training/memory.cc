@@ -15,7 +15,9 @@ MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& setti
       (64 + (model.path().tuned && !workload.one_shape ? 3 * model.matrix_shapes() : 0)) * kMebibyte;
   const int64_t slice = std::min<int64_t>(workload.tokens, settings.slice_tokens());
   const int64_t logits = std::min(slice, kLossChunk) * model.output_layer().out() * 2 * kFloatBytes;
-  return {.program = resident_bytes() + kernels,
+  // A later stage in the same process reuses what an earlier one has left resident.
+  static const int64_t at_first = resident_bytes();
+  return {.program = at_first + kernels,
           .parameters = model.weights().count() * workload.copies * kFloatBytes,
           .packed = model.packed_bytes(),
           .activations = (slice * model.activation_bytes(backprop_of(settings))) + logits};

@@ -72,10 +72,10 @@ def test_translations_do_not_depend_on_the_batch(run, shared):
 
 
 def test_export_writes_every_form_of_the_leaders(run, tmp_path):
-    for form in ("txtpb", "json", "dot", "svg"):
+    for form in ("txtpb", "json", "JSON", "dot", "svg"):
         revdarts("export", run / "search", "--out", tmp_path / f"g.{form}")
     genotype = inspect(tmp_path / "g.txtpb")
-    assert genotype == inspect(tmp_path / "g.json") == inspect(run / "genotype.txtpb")
+    assert genotype == inspect(tmp_path / "g.json") == inspect(tmp_path / "g.JSON") == inspect(run / "genotype.txtpb")
     operations = {node["node"]: node["op"] for node in genotype["nodes"]}
     for node in inspect(run / "search")["nodes"]:
         assert operations[node["node"]] == node["leader"]
