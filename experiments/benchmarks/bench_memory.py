@@ -31,7 +31,7 @@ def main() -> None:
                 beyond_weights[mode, flag, size] = peak - fixed
                 sizes_text = f"{peak:6} MiB, {peak - fixed:5} beyond the weights, {run['expected_mib']:6} expected"
                 print(f"{flag} {size:4} {label:<14}{sizes_text}")
-        axes.plot(sizes, weights, "--", color="grey", label="weights, gradients, Adam, packed weights")
+        axes.plot(sizes, weights, "--", color="grey", label="weights and optimiser")
         axes.set(xlabel=flag, ylabel="peak resident memory, MiB", xticks=sizes, ylim=(0, None))
         axes.legend(frameon=False)
     if plot:
