@@ -2,9 +2,9 @@
 // in thousands of shapes. So positions are cut into pieces of two sizes, whatever the batch.
 #include "kernels/product.h"
 
+#include <malloc.h>
 #include <omp.h>
 
-#include <atomic>
 #include <bit>
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
@@ -20,9 +20,6 @@ using Type = dnnl::memory::data_type;
 
 constexpr int64_t kLargestPiece = 256;
 constexpr int64_t kSmallestChunk = 32;
-
-// Each thread drops its kernels when it sees that this has changed.
-std::atomic<int64_t> generation = 0;
 
 const dnnl::engine& engine() {
   static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
@@ -109,13 +106,6 @@ class Kernel {
     }
   }
 
-  static Kernel& of(const Problem& problem) {
-    thread_local std::map<Problem, Kernel> kernels;
-    thread_local int64_t seen = 0;
-    if (const int64_t now = generation; std::exchange(seen, now) != now) kernels.clear();
-    return kernels.try_emplace(problem, problem).first->second;
-  }
-
   void run(void* a, void* b, void* bias, void* c) {
     thread_local std::vector<std::byte> scratch;
     if (scratch.size() < scratch_bytes_) scratch.resize(scratch_bytes_);
@@ -133,6 +123,13 @@ class Kernel {
   std::unordered_map<int, dnnl::memory> arguments_;
 };
 
+std::map<Problem, Kernel>& compiled_kernels() {
+  thread_local std::map<Problem, Kernel> kernels;
+  return kernels;
+}
+
+Kernel& kernel_for(const Problem& problem) { return compiled_kernels().try_emplace(problem, problem).first->second; }
+
 // A power of two that gives threads a few chunks to share, if that leaves each large enough to run at full speed.
 int64_t chunk_size(int64_t count, int64_t largest) {
   return std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(count / 4)), kSmallestChunk, largest);
@@ -141,10 +138,13 @@ int64_t chunk_size(int64_t count, int64_t largest) {
 }  // namespace
 
 void forget_product_kernels() {
-  ++generation;
   const int capacity = dnnl::get_primitive_cache_capacity();
   dnnl::set_primitive_cache_capacity(0);
   dnnl::set_primitive_cache_capacity(capacity);
+#pragma omp parallel
+  compiled_kernels().clear();
+  // They lay scattered over the heap, which would otherwise keep their pages.
+  malloc_trim(0);
 }
 
 int64_t tuned::packed_bytes(int64_t in, int64_t out, at::ScalarType type) {
@@ -180,7 +180,7 @@ void tuned::multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, 
                             .half_result = output.half,
                             .has_bias = biases != nullptr,
                             .write = write};
-      Kernel::of(problem).run(from[first].data, packed.data_ptr(), biases, to[first].data);
+      kernel_for(problem).run(from[first].data, packed.data_ptr(), biases, to[first].data);
     });
   });
   to.copy_back();
@@ -211,7 +211,7 @@ void tuned::add_outer_products(const Tensor& sum, const Tensor& left, const Tens
                             .half_result = false,
                             .has_bias = false,
                             .write = Write::kAdd};
-      Kernel::of(problem).run((padded_a[first] + row).data, (padded_b[first] + column).data, nullptr,
+      kernel_for(problem).run((padded_a[first] + row).data, (padded_b[first] + column).data, nullptr,
                               (result[row] + column).data);
     });
   });
