@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import statistics
 
 import pytest
 from conftest import metrics, number_pairs, revdarts, write_pairs
@@ -45,8 +46,9 @@ def varied(shared):
 def test_memory_levels_off_over_thousands_of_batches_of_varied_shape(varied, tiny, tmp_path):
     log = revdarts("search", *varied, *tiny, "--steps", 1500, "--set", "search.weights_only=0", "--out", tmp_path).err
     resident = {line["step"]: line["resident_mib"] for line in metrics(tmp_path)}
-    assert resident[1500] < 1.05 * resident[200]
-    assert int(re.search(r"expected memory (\d+)", log)[1]) == pytest.approx(resident[1500], rel=0.2)
+    # The line of a step that narrows the supernet, such as the last, comes just after memory was handed back.
+    assert statistics.median(mib for step, mib in resident.items() if step > 1000) < 1.05 * resident[200]
+    assert int(re.search(r"expected memory (\d+)", log)[1]) == pytest.approx(max(resident.values()), rel=0.2)
 
 
 def test_validation_peaks_below_training(varied, tmp_path):
