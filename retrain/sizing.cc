@@ -40,8 +40,10 @@ ModelSettings fit_body(int64_t parameters, const Architecture& genotype, const M
   const int64_t table = vocabulary_size * settings.embedding();
   const int nearest = width_for(parameters + table, genotype, settings, depth, vocabulary_size);
   const int multiple = width_multiple(genotype, settings.heads());
-  // The mildest change first: in hundredths of the hidden widths, by turns up and down.
-  for (int change = 0; change <= 50; change = change > 0 ? -change : 1 - change) {
+  // The mildest change first: in hundredths of the hidden widths, by turns up and down. A genotype of full convolutions
+  // has little but its cross-attention to scale, and may need much.
+  for (int change = 0; change <= 300; change = change > 0 ? -change : 1 - change) {
+    if (change < -75) continue;
     for (const int width : {nearest, std::max(multiple, nearest - multiple), nearest + multiple}) {
       ModelSettings scaled = settings;
       scaled.set_width(width);

@@ -43,6 +43,14 @@ TEST(Sizing, AnyGenotypesCanBeMadeEqualWithinFivePercent) {
   }
 }
 
+TEST(Sizing, AGenotypeWithLittleToScaleReachesAnySize) {
+  const Architecture genotype = fix_choices(space_of(default_config()), [](NodePlace) { return "conv11"; });
+  for (int64_t target = 500'000; target < 1'500'000; target += 50'000) {
+    const ModelSpec spec = unroll(genotype, fit_body(target, genotype, {}, {4, 4}, 8000), {4, 4}, 8000);
+    EXPECT_NEAR(body_parameters(spec), target, kSizeTolerance * target);
+  }
+}
+
 TEST(Sizing, ThePapersPresetsHaveItsSizes) {
   for (const auto& [preset, size] :
        {std::pair{"paper-small", 10e6}, {"paper-medium", 30e6}, {"paper-base", 65e6}, {"paper-big", 215e6}}) {
