@@ -1,11 +1,13 @@
 find_package(Protobuf CONFIG REQUIRED)
+# Without a GPU to look at, LibTorch would choose architectures that newer toolkits refuse.
+set(TORCH_CUDA_ARCH_LIST "7.5 8.0 9.0+PTX" CACHE STRING "GPU architectures, with a LibTorch for CUDA")
 find_package(Torch REQUIRED)
 # PyTorch's own builds carry other versions of the Protobuf, fmt and oneDNN headers, so theirs must be searched last.
 file(REAL_PATH "${TORCH_INSTALL_PREFIX}/include" torch_headers)
 get_target_property(protobuf_headers protobuf::libprotobuf INTERFACE_INCLUDE_DIRECTORIES)
 if(NOT torch_headers IN_LIST protobuf_headers)
   list(APPEND CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES "${torch_headers}")
-  add_compile_options("SHELL:-idirafter \"${torch_headers}\"")
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:SHELL:-idirafter \"${torch_headers}\">")
 endif()
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)

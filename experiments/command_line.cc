@@ -114,6 +114,12 @@ const std::string& Arguments::operand() const {
   return get(kOperand);
 }
 
+int64_t Arguments::count(const std::string& flag, int64_t usual, int64_t most) const {
+  const int64_t value = has(flag) ? parse_count(get(flag)) : usual;
+  if (value > most) throw UsageError("--{} must be at most {}, not {}", flag, most, value);
+  return value;
+}
+
 std::optional<std::filesystem::path> Arguments::optional_path(const std::string& flag) const {
   return has(flag) ? std::optional<std::filesystem::path>(get(flag)) : std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -43,6 +44,8 @@ class Arguments {
   // As they were typed, after the command's name.
   const std::vector<std::string>& words() const { return words_; }
 
+  // From 1 to `most`.
+  int64_t count(const std::string& flag, int64_t usual, int64_t most = std::numeric_limits<int32_t>::max()) const;
   std::optional<std::filesystem::path> optional_path(const std::string& flag) const;
 
   // `base` or the defaults, then each --config, then each --set, then the flags that stand for settings.

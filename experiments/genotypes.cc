@@ -9,7 +9,6 @@
 #include "support/settings.h"
 
 namespace revdarts {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -17,14 +16,14 @@ bool is_genotype_file(const fs::path& path) {
   return fs::is_regular_file(path) && path.extension() != ".h5" && !is_hdf5(path);
 }
 
-}  // namespace
+RandomKey genotype_key(const Config& config) { return RandomKey(config.seed()).fold("genotype"); }
 
 Architecture find_genotype(const std::string& name, const Config& config) {
   if (name == "transformer") return transformer_genotype();
   if (name == "random") {
     Architecture space = space_of(config);
     space.clear_budget();
-    return random_genotype(space, RandomKey(config.seed()).fold("genotype"));
+    return random_genotype(space, genotype_key(config));
   }
   if (!fs::exists(name)) {
     throw Error("--genotype takes a file from `revdarts export`, a run, transformer or random, and {} is none of them",

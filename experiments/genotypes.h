@@ -5,11 +5,18 @@
 
 #include "experiments/config.pb.h"
 #include "supernet/spec.h"
+#include "support/random.h"
 
 // What a user may mean by --genotype.
 namespace revdarts {
 
 inline bool is_baseline(const std::string& name) { return name == "transformer" || name == "random"; }
+
+// Whether the path is a file of text, as opposed to a run, a model or a corpus.
+bool is_genotype_file(const std::filesystem::path& path);
+
+// The key from which a random genotype is drawn.
+RandomKey genotype_key(const Config& config);
 
 // `name` is a baseline, a genotype file, or a run or model.
 Architecture find_genotype(const std::string& name, const Config& config);

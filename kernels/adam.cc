@@ -14,7 +14,7 @@ void adam_update(const Path& path, const AdamTensors& tensors, const AdamStep& s
   mean.lerp_(gradients, 1 - step.beta1);
   variance.mul_(step.beta2).addcmul_(gradients, gradients, 1 - step.beta2);
   const Tensor& denominator = gradients.copy_(variance).mul_(step.variance_correction()).sqrt_().add_(step.epsilon);
-  values.addcdiv_(mean, denominator, -step.step_size());
+  values.mul_(step.kept_share()).addcdiv_(mean, denominator, -step.step_size());
   gradients.zero_();
 }
 

@@ -13,9 +13,11 @@ struct AdamStep {
   double beta2 = 0.98;
   double epsilon = 1e-8;
   double weight_decay = 0;    // added to the gradient, as in DARTS
+  double shrinkage = 0;       // weight decay apart from the gradient, as in AdamW
   double gradient_scale = 1;  // clipping
 
   double step_size() const { return rate / (1 - std::pow(beta1, number)); }
+  double kept_share() const { return 1 - (rate * shrinkage); }
   double variance_correction() const { return 1 / (1 - std::pow(beta2, number)); }
 };
 

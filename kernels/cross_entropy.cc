@@ -8,6 +8,12 @@
 
 namespace revdarts::kernels {
 
+int64_t positions_at_once(const Path& path, int64_t vocabulary_size) {
+  constexpr int64_t kOnCpu = 256;
+  constexpr int64_t kLogitsOnGpu = int64_t{1} << 27;
+  return path.device.is_cpu() ? kOnCpu : std::max(kOnCpu, kLogitsOnGpu / vocabulary_size);
+}
+
 LossSums cross_entropy(const Path& path, const Tensor& logits, const Tensor& targets, const CrossEntropy& how,
                        const Tensor& gradient) {
   if (path.tuned) return tuned::cross_entropy(logits, targets, how, gradient);

@@ -22,6 +22,9 @@ struct LossSums {
   }
 };
 
+// Positions whose logits should exist at one time: what a CPU's cache holds, or enough to keep a GPU busy.
+int64_t positions_at_once(const Path& path, int64_t vocabulary_size);
+
 // `logits` is [positions, vocabulary] and may be overwritten. If `gradient` is defined it gets that of the smoothed
 // sum.
 LossSums cross_entropy(const Path& path, const Tensor& logits, const Tensor& targets, const CrossEntropy& how,

@@ -16,7 +16,7 @@ constexpr uint32_t kHashStride = 0x61c88647;
 
 constexpr int64_t kLow32Bits = 0xFFFFFFFF;
 
-inline uint32_t hash32(uint32_t x) {
+constexpr uint32_t hash32(uint32_t x) {
   x = (x ^ (x >> 16)) * kHashFirstFactor;
   x = (x ^ (x >> 15)) * kHashSecondFactor;
   return x ^ (x >> 15);

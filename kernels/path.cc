@@ -10,6 +10,7 @@
 #include <regex>
 
 #include "kernels/instruction_sets.h"
+#include "kernels/settings.pb.h"
 #include "support/error.h"
 #include "support/machine.h"
 
@@ -29,31 +30,39 @@ at::Device parse_device(const std::string& name) {
   if (const int count = static_cast<int>(at::getNumGPUs()); device.index() >= count) {
     throw Error("--device {} was asked for, but this machine has {} GPUs", name, count);
   }
-  at::globalContext().lazyInitDevice(at::kCUDA);
+  at::Context& context = at::globalContext();
+  context.lazyInitDevice(at::kCUDA);
+  if (device.has_index()) at::accelerator::setDeviceIndex(device.index());
+  // The same seed must give the same bits. And cuDNN's attention would compile a kernel for each shape of batch.
+  context.setDeterministicAlgorithms(true, /*warn_only=*/false);
+  context.setDeterministicFillUninitializedMemory(false);
+  context.setSDPUseCuDNN(false);
   return device;
+}
+
+bool has_bfloat16(const at::Device& device) {
+  // That hook is LibTorch's one test for compute capability 8 that needs no CUDA headers.
+  return device.is_cpu() ? cpu_has_bfloat16() : at::detail::getCUDAHooks().supportsBFloat16RNNWithCuDNN();
 }
 
 Path make_path(const ComputeSettings& settings, const at::Device& device, bool bfloat16) {
   return {.device = device,
           .type = bfloat16 ? at::kBFloat16 : at::kFloat,
-          .tuned = settings.tuned() && device.is_cpu() && (!bfloat16 || cpu_has_bfloat16())};
+          .tuned = settings.tuned() && (!bfloat16 || has_bfloat16(device))};
 }
 
 }  // namespace
 
 std::string Path::description() const {
-  return fmt::format("{} on {}, {}", type == at::kBFloat16 ? "bf16" : "fp32", device.str(),
-                     tuned ? fmt::format("{} kernels", current_instruction_set()) : "plain kernels");
+  const std::string own = device.is_cpu() ? current_instruction_set() : "CUDA";
+  return fmt::format("{} on {}, {} kernels", type == at::kBFloat16 ? "bf16" : "fp32", device.str(),
+                     tuned ? own : "plain");
 }
 
 Path training_path(const ComputeSettings& settings) {
   const at::Device device = parse_device(settings.device());
-  if (settings.precision() != ComputeSettings::AUTO) {
-    return make_path(settings, device, settings.precision() == ComputeSettings::BF16);
-  }
-  // That hook is LibTorch's one test for compute capability 8 that needs no CUDA headers.
-  return make_path(settings, device,
-                   device.is_cpu() ? cpu_has_bfloat16() : at::detail::getCUDAHooks().supportsBFloat16RNNWithCuDNN());
+  const bool chosen = settings.precision() != ComputeSettings::AUTO;
+  return make_path(settings, device, chosen ? settings.precision() == ComputeSettings::BF16 : has_bfloat16(device));
 }
 
 Path inference_path(const ComputeSettings& settings) {
@@ -73,8 +82,12 @@ int use_threads(const ComputeSettings& settings) {
 
 int64_t memory_limit_bytes(const Path& path) {
   if (path.device.is_cpu()) return revdarts::memory_limit_bytes();
-  return static_cast<int64_t>(
-      at::accelerator::getMemoryInfo(std::max<c10::DeviceIndex>(0, path.device.index())).second);
+  return static_cast<int64_t>(at::accelerator::getMemoryInfo(at::accelerator::getDeviceIndex()).second);
+}
+
+int64_t peak_gpu_bytes(const Path& path) {
+  if (path.device.is_cpu()) return 0;
+  return at::accelerator::getDeviceStats(at::accelerator::getDeviceIndex()).allocated_bytes.front().peak;
 }
 
 Tensor empty_channels(const Tensor& x, int64_t channels, const at::TensorOptions& options) {

@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <string>
 
-#include "kernels/settings.pb.h"
-
 namespace revdarts {
 
 using at::Tensor;
+
+class ComputeSettings;
 
 namespace kernels {
 
@@ -17,7 +17,7 @@ namespace kernels {
 struct Path {
   at::Device device = at::kCPU;
   at::ScalarType type = at::kFloat;  // of the operands of matrix products
-  bool tuned = false;                // the hand-written CPU kernels, or their plain LibTorch twins
+  bool tuned = false;                // our own kernels, or their plain LibTorch twins
 
   at::TensorOptions compute() const { return at::TensorOptions(device).dtype(type); }
   // For what must not lose bits: weights, gradients and the residual stream.
@@ -37,6 +37,9 @@ int use_threads(const ComputeSettings& settings);
 
 // The most that tensors on the path's device could take.
 int64_t memory_limit_bytes(const Path& path);
+
+// The most that tensors on the path's GPU have taken at one time, or 0 on the CPU.
+int64_t peak_gpu_bytes(const Path& path);
 
 // An uninitialised tensor like `x` with another number of channels.
 Tensor empty_channels(const Tensor& x, int64_t channels, const at::TensorOptions& options);

@@ -5,19 +5,28 @@
 #include "kernels/allocator.h"
 
 namespace revdarts::kernels {
+namespace {
+
+bool has_own_layout(const Path& path) { return path.tuned && path.device.is_cpu(); }
+
+}  // namespace
 
 void PackedMatrix::pack(const Path& path, const Tensor& matrix) {
   tuned_ = path.tuned;
-  if (!tuned_) {
+  if (!has_own_layout(path)) {
     data_ = matrix.to(path.type);
     return;
   }
-  if (empty()) data_ = lasting_bytes(bytes(path, matrix.size(0), matrix.size(1)));
+  if (empty()) data_ = lasting_bytes(tuned::packed_bytes(matrix.size(0), matrix.size(1), path.type));
   tuned::pack(matrix, path.type, data_);
 }
 
-int64_t PackedMatrix::bytes(const Path& path, int64_t in, int64_t out) {
-  if (path.tuned) return tuned::packed_bytes(in, out, path.type);
+void PackedMatrix::pack(const Path& path, const Tensor& matrix, const PackedMatrix& transposed) {
+  pack(path, has_own_layout(path) ? matrix : transposed.data_.t());
+}
+
+int64_t PackedMatrix::bytes_both_ways(const Path& path, int64_t in, int64_t out) {
+  if (has_own_layout(path)) return tuned::packed_bytes(in, out, path.type) + tuned::packed_bytes(out, in, path.type);
   return path.type == at::kBFloat16 ? in * out * 2 : 0;
 }
 

@@ -11,9 +11,12 @@ class PackedMatrix {
  public:
   // `matrix` is [in, out], or the transposed view of an [out, in]. Packing again, at the same shape, reuses the memory.
   void pack(const Path& path, const Tensor& matrix);
+  // The same when the matrix's transpose has been packed already. Where the layout allows, they share their memory.
+  void pack(const Path& path, const Tensor& matrix, const PackedMatrix& transposed);
   bool empty() const { return !data_.defined(); }
 
-  static int64_t bytes(const Path& path, int64_t in, int64_t out);
+  // Of a matrix and its transpose together.
+  static int64_t bytes_both_ways(const Path& path, int64_t in, int64_t out);
 
   // y = x * matrix + bias, or y += that. x has the path's compute type; y has that or the full one.
   // `bias` may be undefined.

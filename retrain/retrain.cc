@@ -19,7 +19,7 @@ class Retraining final : public Trainee {
   Retraining(const Run& run, const RetrainSettings& settings)
       : run_(&run),
         batches_(retraining_batches(*run.corpus, run.settings, run.key)),
-        learner_(*run.model, run.model->weights(), run.settings, {.clip_norm = run.settings.clip_norm()}),
+        learner_(*run.model, run.settings),
         weight_sum_(at::zeros_like(run.model->weights().values())) {
     // Only the second half counts: a short run has few validations, and its early weights would spoil the mean.
     const int64_t span = settings.average() * validation_interval(run.settings, batches_.batches_per_epoch());

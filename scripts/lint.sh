@@ -10,12 +10,12 @@ sources() {
 }
 
 if [[ ${1:-} == --fix-format ]]; then
-  sources '*.cc' '*.h' | xargs clang-format -i
+  sources '*.cc' '*.h' '*.cu' '*.cuh' | xargs clang-format -i
   ruff check --quiet --select I --fix .
   exec ruff format --quiet .
 fi
 
-sources '*.cc' '*.h' | xargs clang-format --dry-run --Werror
+sources '*.cc' '*.h' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
 sources '*.sh' dev .ci/run | xargs shellcheck --external-sources
 ruff format --quiet --check .
 ruff check --quiet .

@@ -15,7 +15,7 @@ BilevelOptimizer::BilevelOptimizer(Model& model, const SearchSettings& settings,
     : model_(&model),
       settings_(settings),
       key_(key),
-      weights_(model, model.weights(), settings.training(), {.clip_norm = settings.training().clip_norm()}),
+      weights_(model, settings.training()),
       alpha_(model.path(), model.alphas(), {.weight_decay = settings.alpha_decay()}) {}
 
 StepReport BilevelOptimizer::step(int64_t step, const Batch& weight_batch, const Batch& alpha_batch,

@@ -89,7 +89,7 @@ CostTable tabulate_costs(const Architecture& space, const CostMeter& meter) {
 }
 
 Tensor relative_expected_cost(const Model& supernet, const SearchState& state) {
-  Tensor expected = at::zeros({}, supernet.path().full());
+  Tensor expected = at::zeros({}, supernet.alphas().values().options());
   double spread = 0;
   for (int i = 0; i < state.node_size(); ++i) {
     const auto& cost = state.costs().node(i).cost();

@@ -18,10 +18,6 @@ namespace {
 
 constexpr const char* kState = "training/search";
 
-int probe_batch_tokens(const SearchSettings& settings) {
-  return std::min(settings.training().batch_tokens(), settings.training().slice_tokens());
-}
-
 // What both methods share.
 class Search : public Trainee {
  public:
@@ -31,14 +27,13 @@ class Search : public Trainee {
         meter_(costs.meter),
         batches_(split_for_search(*run.corpus, settings, run.key)),
         state_(first_state(space(), costs.table)) {
-    state_.set_planned_steps(settings.training().steps());
     update_leaders(state_, supernet(), 0);
   }
 
   int64_t batches_per_epoch() const override { return batches_.weights.batches_per_epoch(); }
 
   void validated(int64_t steps_done, double /*loss*/, Json& metrics) override {
-    if (steps_done == state_.planned_steps()) confirm_budget(space(), state_, meter_, steps_done);
+    if (steps_done == settings_.training().steps()) confirm_budget(space(), state_, meter_, steps_done);
     for (const auto& node : state_.node())
       metrics["weights"][node.name()] = supernet().mixtures().at(node.name()).weights();
   }
@@ -47,8 +42,7 @@ class Search : public Trainee {
 
   void restore(const Hdf5Reader& checkpoint) override {
     state_ = read_search_state(checkpoint, space());
-    if (state_.planned_steps() != settings_.training().steps()) reopen(supernet(), state_);
-    state_.set_planned_steps(settings_.training().steps());
+    if (planned_steps(checkpoint) != settings_.training().steps()) reopen(supernet(), state_);
   }
 
  protected:
@@ -61,7 +55,7 @@ class Search : public Trainee {
 
   Probe probe_at(int64_t step) {
     return [this, step] {
-      const int64_t count = std::clamp<int64_t>(settings_.probe_tokens() / probe_batch_tokens(settings_), 1,
+      const int64_t count = std::clamp<int64_t>(settings_.probe_tokens() / tokens_at_once(settings_.training()), 1,
                                                 batches_.probes.batches_per_epoch());
       double sum = 0;
       for (int64_t i = 0; i < count; ++i)
@@ -135,8 +129,7 @@ class SamplingSearch final : public Search {
   }
 
  private:
-  Learner learner_{
-      supernet(), supernet().weights(), settings_.training(), {.clip_norm = settings_.training().clip_norm()}};
+  Learner learner_{supernet(), settings_.training()};
 };
 
 ModelSettings supernet_settings(ModelSettings model, const SearchSettings& settings) {
@@ -179,7 +172,7 @@ SearchBatches split_for_search(const Corpus& corpus, const SearchSettings& setti
   const int64_t tokens = settings.training().batch_tokens();
   return {{corpus.train, {order.begin(), border}, tokens, key.fold("weight batches")},
           {corpus.train, {border, order.end()}, tokens, key.fold("alpha batches")},
-          {corpus.train, {border, order.end()}, probe_batch_tokens(settings), key.fold("probes")}};
+          {corpus.train, {border, order.end()}, tokens_at_once(settings.training()), key.fold("probes")}};
 }
 
 Outcome search(const Run& run, const SearchSettings& settings, const Costs& costs, const StopRequest& stop) {

@@ -22,6 +22,10 @@ Tensor pad(const Sentences& sentences, std::span<const int64_t> indices, Token m
   return padded;
 }
 
+Tensor send(const Tensor& tokens, const at::Device& device) {
+  return tokens.to(device, at::kLong, /*non_blocking=*/true);
+}
+
 }  // namespace
 
 Batch Batch::slice(int64_t first, int64_t count) const {
@@ -31,13 +35,13 @@ Batch Batch::slice(int64_t first, int64_t count) const {
 
 SourceBatch make_source_batch(const Sentences& sources, std::span<const int64_t> indices, const at::Device& device) {
   const Tensor tokens = pad(sources, indices, kEnd);
-  return {tokens.to(device), (tokens != kPadding).sum(1).to(device)};
+  return {send(tokens, device), send((tokens != kPadding).sum(1), device)};
 }
 
 Batch make_batch(const Pairs& pairs, std::span<const int64_t> indices, const at::Device& device) {
   const Tensor output = pad(pairs.target, indices, kEnd);
-  return {make_source_batch(pairs.source, indices, device), pad(pairs.target, indices, kBegin).to(device),
-          output.to(device), (output != kPadding).sum().item<int64_t>()};
+  return {make_source_batch(pairs.source, indices, device), send(pad(pairs.target, indices, kBegin), device),
+          send(output, device), (output != kPadding).sum().item<int64_t>()};
 }
 
 }  // namespace revdarts

@@ -7,6 +7,8 @@
 
 #include <cmath>
 
+#include "kernels/arithmetic.h"
+
 namespace revdarts {
 namespace {
 
@@ -35,7 +37,7 @@ Traced Embedding::embed(const Tensor& tokens, int64_t first_time, const kernels:
   return {projected.value, [=, this, backward = projected.backward](const Tensor& gradient) {
             if (table->trainable()) {
               const Tensor rows = kernels::apply_dropout(path_, backward(gradient), dropout, path_.full());
-              table->gradient().index_add_(0, tokens.flatten(), rows.flatten(0, 1).mul_(scale));
+              kernels::add_to_rows(table->gradient(), tokens.flatten(), rows.flatten(0, 1).mul_(scale));
             } else if (up_ && up_->linear().weight->trainable()) {
               backward(gradient);
             }

@@ -40,8 +40,7 @@ PackedLinear::PackedLinear(const Scope& scope, std::vector<Part> parts)
   }
   packed_.scales.assign(parts_.size(), 1);
   scope.inventory->matrix_shapes.emplace(in_, out_);
-  scope.inventory->packed_bytes +=
-      kernels::PackedMatrix::bytes(path_, in_, out_) + kernels::PackedMatrix::bytes(path_, out_, in_);
+  scope.inventory->packed_bytes += kernels::PackedMatrix::bytes_both_ways(path_, in_, out_);
 }
 
 void PackedLinear::set_scales(const std::vector<double>& scales) const {
@@ -68,7 +67,7 @@ void PackedLinear::refresh(bool for_backward) const {
     }
   }
   packed_.forward.pack(path_, matrix.t());
-  if (for_backward || !packed_.backward.empty()) packed_.backward.pack(path_, matrix);
+  if (for_backward || !packed_.backward.empty()) packed_.backward.pack(path_, matrix, packed_.forward);
   packed_.version = version;
 }
 

@@ -143,14 +143,18 @@ std::vector<double> MergedCandidates::log_weight_gradients(const Tape& tape, con
   const Tensor dbias = at::zeros({width_}, path_.full());
   kernels::add_channel_sums(path_, dbias, dy);
   std::map<const Slot*, Tensor> dblends;
-  std::vector<double> gradients(tape.weights.size());
+  std::vector<kernels::Factors> factors;
+  std::vector<std::pair<size_t, double>> terms;
+  const auto add_term = [&](const Slot& slot, double scale, const Tensor& left, const Tensor& right) {
+    factors.push_back({left, right});
+    terms.emplace_back(slot.candidate, scale);
+  };
   for (const Slot& slot : slots_) {
-    double& gradient = gradients[slot.candidate];
-    if (!slot.blended) gradient = kernels::dot(path_, slot.core.of(dcores), slot.core.of(tape.cores));
+    if (!slot.blended) add_term(slot, 1, slot.core.of(dcores), slot.core.of(tape.cores));
     const auto& projection = slot.parts().output;
     if (!projection) continue;
     const double weight = tape.weights[slot.candidate];
-    gradient += weight * kernels::dot(path_, dbias, projection->bias->value);
+    add_term(slot, weight, dbias, projection->bias->value);
     if (!slot.blended) continue;
     const Slot* host = slot.host != nullptr ? slot.host : &slot;
     Tensor& dblend = dblends[host];
@@ -159,8 +163,11 @@ std::vector<double> MergedCandidates::log_weight_gradients(const Tape& tape, con
       kernels::add_outer_products(path_, dblend, dy, host->core.of(tape.cores));
     }
     const Range own{slot.core.start - host->core.start, slot.core.width};
-    gradient += weight * kernels::dot(path_, own.of(dblend), projection->weight->value);
+    add_term(slot, weight, own.of(dblend), projection->weight->value);
   }
+  const std::vector<double> dots = kernels::dots(path_, factors);
+  std::vector<double> gradients(tape.weights.size());
+  for (size_t i = 0; i < terms.size(); ++i) gradients[terms[i].first] += terms[i].second * dots[i];
   return gradients;
 }
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace revdarts {
 namespace {
@@ -30,6 +31,7 @@ Mixture::Mixture(ParameterSet& alphas, const ModelSpec::Node& node)
 
 void Mixture::set_live(Live live) {
   live_ = std::move(live);
+  weights_version_ = -1;
   const int64_t families = std::ranges::max(families_) + 1;
   std::vector<double> members(families * size(), kMasked);
   for (int i = 0; i < size(); ++i) {
@@ -52,10 +54,13 @@ Tensor Mixture::log_weights() const {
 Tensor Mixture::log_sum_exp() const { return family_logits().logsumexp(0); }
 
 std::vector<double> Mixture::weights() const {
-  const at::NoGradGuard no_graph;
-  const Tensor weights = log_weights().to(at::kCPU, at::kDouble).exp();
-  const std::span values(weights.const_data_ptr<double>(), weights.numel());
-  return {values.begin(), values.end()};
+  // All of alpha is one tensor, with one count of changes.
+  if (const int64_t version = alpha_->value._version(); std::exchange(weights_version_, version) != version) {
+    const at::NoGradGuard no_graph;
+    const Tensor weights = log_weights().to(at::kDouble).exp();
+    weights_.assign(weights.const_data_ptr<double>(), weights.const_data_ptr<double>() + weights.numel());
+  }
+  return weights_;
 }
 
 void Mixture::backward(const std::vector<double>& log_weight_gradients) const {

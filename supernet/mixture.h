@@ -49,6 +49,8 @@ class Mixture {
   Tensor family_mask_;   // [families]
   Tensor member_mask_;   // [families, candidates]
   Tensor family_index_;  // [1, candidates]
+  mutable std::vector<double> weights_;
+  mutable int64_t weights_version_ = -1;
 };
 
 }  // namespace revdarts

@@ -49,7 +49,8 @@ const Mixture* Model::mixture_of(const ModelSpec::Node& node) {
 
 void Model::allocate() {
   weights().allocate(path().full());
-  alphas_.allocate(path().full());
+  // The host reads alpha at every node, and a few hundred numbers are no work for a GPU.
+  alphas_.allocate(path().full().device(at::kCPU));
   for (auto& [name, mixture] : mixtures_) mixture.set_live(mixture.live());
 }
 

@@ -65,13 +65,13 @@ void read_tensors(const Hdf5Reader& file, Model& model) {
 }
 
 std::string model_checksum(const Model& model) {
-  std::map<std::string, const Parameter*> by_name;
+  std::map<std::string, Tensor> by_name;
   for (const ParameterSet* set : {&model.weights(), &model.alphas()}) {
-    for (const Parameter& parameter : set->all()) by_name[parameter.name] = &parameter;
+    const Tensor whole = set->values().to(at::kCPU, at::kFloat);
+    for (const Parameter& parameter : set->all()) by_name[parameter.name] = ParameterSet::part(whole, parameter);
   }
   Checksum checksum;
-  for (const auto& [name, parameter] : by_name) {
-    const Tensor floats = parameter->value.to(at::kCPU, at::kFloat);
+  for (const auto& [name, floats] : by_name) {
     checksum.add(name).add(std::as_bytes(std::span(floats.const_data_ptr<float>(), floats.numel())));
   }
   return checksum.hex();

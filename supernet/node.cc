@@ -78,7 +78,7 @@ reversible::Update Node::run(const kernels::Pool& input, const Context& context,
 Tensor Node::plain_g(const Tensor& pooled, const Context& context, const kernels::Dropout& dropout,
                      std::span<Cache> caches) const {
   const Tensor x = (pre_norm_ ? (*pre_norm_)(pooled) : pooled).to(path_.type);
-  const Tensor weights = mixture_ != nullptr ? mixture_->log_weights().exp() : Tensor();
+  const Tensor weights = mixture_ != nullptr ? mixture_->log_weights().exp().to(path_.device) : Tensor();
   Tensor sum = at::zeros_like(pooled);
   for (const auto [operation, i] : running()) {
     Tensor y = (*operation)(x, context, caches.empty() ? nullptr : &caches[i]).to(pooled.scalar_type());

@@ -8,6 +8,17 @@
 #include <c10/util/strides.h>
 
 namespace revdarts {
+namespace {
+
+// A GPU's tensor crosses whole, and not in hundreds of parts that each wait for it.
+void fill_on_host(const Tensor& tensor, const std::function<void(const Tensor& floats)>& fill) {
+  const Tensor floats = tensor.to(at::kCPU, at::kFloat);
+  fill(floats);
+  // Where the two are one, this only counts a change, which packed copies go by.
+  tensor.copy_(floats);
+}
+
+}  // namespace
 
 const Parameter& ParameterSet::declare(std::string name, Shape shape, Start start) {
   constexpr int64_t kCacheLine = 16;
@@ -31,14 +42,16 @@ void ParameterSet::allocate(const at::TensorOptions& options) {
 }
 
 void ParameterSet::initialize(RandomKey key) const {
-  for (const Parameter& parameter : parameters_) {
-    const auto [centre, noise, spread] = parameter.start;
-    const at::Generator generator = at::detail::createCPUGenerator(key.fold(parameter.name).bits());
-    const Tensor draws = at::zeros(parameter.shape);
-    if (noise == Start::kUniform) draws.uniform_(-spread, spread, generator);
-    if (noise == Start::kNormal) draws.normal_(0, spread, generator);
-    parameter.value.copy_(draws.add_(centre));
-  }
+  fill_on_host(values_, [&](const Tensor& whole) {
+    for (const Parameter& parameter : parameters_) {
+      const auto [centre, noise, spread] = parameter.start;
+      const at::Generator generator = at::detail::createCPUGenerator(key.fold(parameter.name).bits());
+      const Tensor draws = at::zeros(parameter.shape);
+      if (noise == Start::kUniform) draws.uniform_(-spread, spread, generator);
+      if (noise == Start::kNormal) draws.normal_(0, spread, generator);
+      part(whole, parameter).copy_(draws.add_(centre));
+    }
+  });
 }
 
 void ParameterSet::set_trainable(bool trainable) {
@@ -50,18 +63,18 @@ void ParameterSet::set_trainable(bool trainable) {
 }
 
 void ParameterSet::save(Hdf5Writer& file, const std::string& group, const Tensor& whole) const {
+  const Tensor floats = whole.to(at::kCPU, at::kFloat);
   for (const Parameter& parameter : parameters_) {
-    const Tensor floats = part(whole, parameter).to(at::kCPU, at::kFloat);
-    file.put(group + "/" + parameter.name, floats.const_data_ptr<float>(), parameter.shape);
+    file.put(group + "/" + parameter.name, part(floats, parameter).const_data_ptr<float>(), parameter.shape);
   }
 }
 
 void ParameterSet::load(const Hdf5Reader& file, const std::string& group, const Tensor& whole) const {
-  for (const Parameter& parameter : parameters_) {
-    const Tensor floats = at::empty(parameter.shape);
-    file.get(group + "/" + parameter.name, floats.data_ptr<float>(), parameter.shape);
-    part(whole, parameter).copy_(floats);
-  }
+  fill_on_host(whole, [&](const Tensor& floats) {
+    for (const Parameter& parameter : parameters_) {
+      file.get(group + "/" + parameter.name, part(floats, parameter).data_ptr<float>(), parameter.shape);
+    }
+  });
 }
 
 }  // namespace revdarts

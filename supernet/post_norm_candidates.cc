@@ -34,19 +34,27 @@ Traced PostNormCandidates::forward(const Tensor& h, const Context& context, cons
     kernels::write_scaled(path_, sum, results.back().value, weights[term.candidate], Write::kAdd);
   }
   return {sum, [this, weights, results](const Tensor& gradient) {
-            const bool trains_alpha = mixture_ != nullptr && mixture_->alpha().trainable();
-            std::vector<double> log_weight_gradients(weights.size());
+            if (mixture_ != nullptr && mixture_->alpha().trainable()) pass_to_alpha(gradient, results, weights);
             Tensor dh = at::zeros(gradient.sizes(), path_.full());
             const Tensor share = at::empty_like(dh);
             for (size_t i = 0; i < terms_.size(); ++i) {
-              const size_t candidate = terms_[i].candidate;
-              kernels::write_scaled(path_, share, gradient, weights[candidate], Write::kReplace);
-              if (trains_alpha) log_weight_gradients[candidate] = kernels::dot(path_, share, results[i].value);
+              kernels::write_scaled(path_, share, gradient, weights[terms_[i].candidate], Write::kReplace);
               kernels::write_scaled(path_, dh, results[i].backward(share), 1, Write::kAdd);
             }
-            if (trains_alpha) mixture_->backward(log_weight_gradients);
             return dh;
           }};
+}
+
+// dL/d(log p_o) = p_o <gradient, the term's result>
+void PostNormCandidates::pass_to_alpha(const Tensor& gradient, const std::vector<Traced>& results,
+                                       const std::vector<double>& weights) const {
+  std::vector<kernels::Factors> factors;
+  factors.reserve(results.size());
+  for (const Traced& result : results) factors.push_back({gradient, result.value});
+  const std::vector<double> dots = kernels::dots(path_, factors);
+  std::vector<double> gradients(weights.size());
+  for (size_t i = 0; i < terms_.size(); ++i) gradients[terms_[i].candidate] = weights[terms_[i].candidate] * dots[i];
+  mixture_->backward(gradients);
 }
 
 // One term of the sum, as a function of H, given its operation's result.
@@ -64,7 +72,7 @@ Traced PostNormCandidates::run(const Term& term, const Tensor& h, const Traced& 
 }
 
 Traced PostNormCandidates::normalize(const Tensor& x) const {
-  const Tensor gain = norm_ != nullptr ? norm_->gain().value : at::ones({x.size(-1)});
+  const Tensor gain = norm_ != nullptr ? norm_->gain().value : at::ones({x.size(-1)}, x.options());
   const Tensor y = at::empty_like(x);
   kernels::tuned::pooled_norm({{x}}, gain, norm_ != nullptr ? norm_->bias().value : at::zeros_like(gain), y);
   return {y, [this, x, gain](const Tensor& dy) {

@@ -28,6 +28,8 @@ class PostNormCandidates {
     std::unique_ptr<MergedCandidates> operation;
   };
 
+  void pass_to_alpha(const Tensor& gradient, const std::vector<Traced>& results,
+                     const std::vector<double>& weights) const;
   Traced normalize(const Tensor& x) const;
   Traced run(const Term& term, const Tensor& h, const Traced& result, const kernels::Dropout& dropout) const;
 

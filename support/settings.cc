@@ -196,6 +196,11 @@ std::string help_for(const Message& settings, std::string_view path) {
   throw Error("there is no setting {}", path);
 }
 
+bool is_list(const Message& settings, std::string_view path) {
+  return std::ranges::any_of(entries(settings),
+                             [&](const Entry& entry) { return entry.path == path && entry.field->is_repeated(); });
+}
+
 std::string describe_settings(const Message& settings) {
   std::string text;
   for (const Entry& entry : entries(settings)) {

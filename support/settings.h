@@ -28,6 +28,9 @@ std::vector<std::string> forbidden_changes(const google::protobuf::Message& befo
 // The meaning of the setting at a dotted path.
 std::string help_for(const google::protobuf::Message& settings, std::string_view path);
 
+// Whether there is a setting at this dotted path, and it holds a list.
+bool is_list(const google::protobuf::Message& settings, std::string_view path);
+
 // Every setting with its value and meaning, one to a line.
 std::string describe_settings(const google::protobuf::Message& settings);
 

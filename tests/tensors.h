@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/path.h"
+#include "kernels/settings.pb.h"
 
 namespace revdarts {
 
@@ -19,6 +20,13 @@ inline const kernels::Path kTuned{.tuned = true};
 // On the tuned kernels where the processor allows, like a user's --precision bf16.
 inline kernels::Path bfloat16_path() { return {.type = at::kBFloat16, .tuned = kernels::cpu_has_bfloat16()}; }
 
+// Set up as a user's --device cuda is.
+inline kernels::Path gpu_path(at::ScalarType type, bool tuned = true) {
+  ComputeSettings settings;
+  settings.set_device("cuda");
+  return {kernels::inference_path(settings).device, type, tuned};
+}
+
 // Relative to the largest expected value. Float has 24 bits; sums of up to a few hundred terms and a short chain of
 // operators lose about 7. Bfloat16 has 8, so one rounding is up to 2^-8 of a value; a chain of them loses about 3.
 constexpr double kFloatTolerance = 0x1p-17;
@@ -28,7 +36,7 @@ constexpr double kDoubleTolerance = 0x1p-44;
 
 inline testing::AssertionResult close(const Tensor& found, const Tensor& expected, double tolerance) {
   if (found.sizes() != expected.sizes()) return testing::AssertionFailure() << "the shapes differ";
-  const auto error = (found.to(at::kDouble) - expected.to(at::kDouble)).abs().max().item<double>();
+  const auto error = (found.to(at::kCPU, at::kDouble) - expected.to(at::kCPU, at::kDouble)).abs().max().item<double>();
   const auto scale = expected.abs().max().item<double>();
   if (error <= tolerance * scale) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "off by " << error << " where values reach " << scale;

@@ -26,6 +26,7 @@ double Adam::step(double rate) {
                        {.number = ++steps_,
                         .rate = rate,
                         .weight_decay = options_.weight_decay,
+                        .shrinkage = options_.shrinkage,
                         .gradient_scale = clips ? options_.clip_norm / norm : 1});
   return norm;
 }

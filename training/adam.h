@@ -11,8 +11,9 @@ namespace revdarts {
 class Adam {
  public:
   struct Options {
-    double clip_norm = 0;  // 0 never clips
-    double weight_decay = 0;
+    double clip_norm = 0;     // 0 never clips
+    double weight_decay = 0;  // these two are as in kernels::AdamStep
+    double shrinkage = 0;
   };
 
   Adam(const kernels::Path& path, const ParameterSet& parameters, Options options);

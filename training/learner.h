@@ -19,10 +19,10 @@ struct StepReport {
 // From now on backward passes compute gradients for these sets of the model alone.
 void train_only(Model& model, std::initializer_list<const ParameterSet*> sets);
 
-// Updates either a model's weights or its alpha. No gradient is computed for the other.
+// Updates a model's weights. No gradient is computed for its alpha.
 class Learner {
  public:
-  Learner(Model& model, ParameterSet& trained, TrainingSettings settings, Adam::Options options);
+  Learner(Model& model, const TrainingSettings& settings);
 
   StepReport update(const Batch& batch, double rate, RandomKey key);
 
@@ -31,7 +31,6 @@ class Learner {
 
  private:
   Model* model_;
-  ParameterSet* trained_;
   TrainingSettings settings_;
   Adam adam_;
 };

@@ -126,7 +126,7 @@ ModelCard Run::card_at(int64_t step) const {
 }
 
 double Run::validation_loss(const Model& candidate) const {
-  return mean_loss(candidate, *corpus, corpus->valid, std::min(settings.batch_tokens(), settings.slice_tokens()));
+  return mean_loss(candidate, *corpus, corpus->valid, tokens_at_once(settings));
 }
 
 Outcome train(const Run& run, Trainee& trainee, const StopRequest& stop) {

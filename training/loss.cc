@@ -18,9 +18,10 @@ kernels::LossSums batch_loss(const Model& model, const Batch& batch, const Pass&
   const Tensor positions = hidden.value.flatten(0, 1);
   const Tensor targets = batch.target_output.flatten();
   const Tensor dpositions = at::empty_like(positions);
+  const int64_t at_once = kernels::positions_at_once(path, output.out());
   kernels::LossSums sums;
-  for (int64_t first = 0; first < positions.size(0); first += kLossChunk) {
-    const auto chunk = [&](const Tensor& tensor) { return tensor.slice(0, first, first + kLossChunk); };
+  for (int64_t first = 0; first < positions.size(0); first += at_once) {
+    const auto chunk = [&](const Tensor& tensor) { return tensor.slice(0, first, first + at_once); };
     const Tensor logits = output.forward(chunk(positions), path.full());
     const Tensor dlogits = backward ? at::empty_like(logits, path.compute()) : Tensor();
     sums += kernels::cross_entropy(path, logits, chunk(targets), how, dlogits);
@@ -55,6 +56,10 @@ double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, i
     tokens += batch.target_tokens;
   }
   return sum / static_cast<double>(tokens);
+}
+
+int64_t tokens_at_once(const TrainingSettings& settings) {
+  return std::min(settings.batch_tokens(), settings.slice_tokens());
 }
 
 reversible::Backprop backprop_of(const TrainingSettings& settings) {

@@ -8,9 +8,6 @@
 
 namespace revdarts {
 
-// Positions whose logits exist at one time. The whole batch's never do.
-constexpr int64_t kLossChunk = 256;
-
 // The summed loss of a batch. If the pass has a backward half, that runs too, and adds the gradient of the smoothed
 // loss per target token to whatever is being trained.
 kernels::LossSums batch_loss(const Model& model, const Batch& batch, const Pass& pass, double smoothing);
@@ -21,6 +18,9 @@ kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, c
 
 // Nats per target token over the corpus's usable pairs among `pairs`, without smoothing or dropout.
 double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, int64_t batch_tokens);
+
+// The most tokens that go through the model at one time.
+int64_t tokens_at_once(const TrainingSettings& settings);
 
 reversible::Backprop backprop_of(const TrainingSettings& settings);
 

@@ -14,7 +14,9 @@ MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& setti
   const int64_t kernels =
       (64 + (model.path().tuned && !workload.one_shape ? 3 * model.matrix_shapes() : 0)) * kMebibyte;
   const int64_t slice = std::min<int64_t>(workload.tokens, settings.slice_tokens());
-  const int64_t logits = std::min(slice, kLossChunk) * model.output_layer().out() * 2 * kFloatBytes;
+  const int64_t vocabulary = model.output_layer().out();
+  const int64_t logits =
+      std::min(slice, kernels::positions_at_once(model.path(), vocabulary)) * vocabulary * 2 * kFloatBytes;
   // A later stage in the same process reuses what an earlier one has left resident.
   static const int64_t at_first = resident_bytes();
   return {.program = at_first + kernels,
@@ -35,7 +37,7 @@ void check_fits(const MemoryEstimate& estimate, int64_t limit, const TrainingSet
   }
   const bool reconstructs = settings.backprop() == TrainingSettings::RECONSTRUCT;
   throw Error("{0}. Activations take {1} MiB: lower {2}.slice_tokens from {3}{4}. The batch stays the same", problem,
-              estimate.activations / kMebibyte, section, std::min(settings.slice_tokens(), settings.batch_tokens()),
+              estimate.activations / kMebibyte, section, tokens_at_once(settings),
               reconstructs ? "" : fmt::format(", or set {}.backprop=reconstruct", section));
 }
 

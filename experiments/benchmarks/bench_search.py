@@ -37,7 +37,7 @@ def main() -> None:
         print("The models differ in their parameter counts.", file=sys.stderr)
 
     seconds = {key: statistics.median(run["step_seconds"] for run in rounds) for key, rounds in runs.items()}
-    peaks = {key: max(run["peak_rss_mib"] for run in rounds) for key, rounds in runs.items()}
+    peaks = {key: max(run.get("peak_gpu_mib") or run["peak_rss_mib"] for run in rounds) for key, rounds in runs.items()}
     for key in runs:
         print(f"{' '.join(key):<28}{seconds[key]:9.3f} s{peaks[key]:8} MiB")
 

@@ -30,10 +30,14 @@ class Surroundings:
 
 def drop(x: Tensor, rate: float) -> Tensor:
     """Several times as fast on a CPU as the stock dropout, which draws its mask one element at a time."""
-    if rate == 0:
-        return x
+    if rate == 0 or x.is_cuda:
+        return functional.dropout(x, rate)
     draws = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
     return x * ((draws[: x.numel()].view(x.shape) >= int((rate - 0.5) * 2**16)) * (1 / (1 - rate))).to(x.dtype)
+
+
+def generator_of(x: Tensor) -> torch.Generator:
+    return torch.cuda.default_generators[x.device.index] if x.is_cuda else torch.default_generator
 
 
 def with_margins(x: Tensor, taps: int, around: Surroundings) -> Tensor:
@@ -70,7 +74,7 @@ class DynamicConvolution(nn.Module):
         # A softmax along the last axis is slow when that is short, so the taps go before time.
         kernels = by_head(self.logits(u)).transpose(2, 3).softmax(2).transpose(2, 3)
         values = by_head(with_margins(u, self.taps, around))
-        columns = torch.arange(x.size(1)).unsqueeze(1) + torch.arange(self.taps)
+        columns = torch.arange(x.size(1), device=x.device).unsqueeze(1) + torch.arange(self.taps, device=x.device)
         band = kernels.new_zeros(*kernels.shape[:3], values.size(2)).scatter_(3, columns.expand_as(kernels), kernels)
         return self.output(torch.matmul(band, values).transpose(1, 2).flatten(2))
 
@@ -174,7 +178,7 @@ class Stack(nn.Module):
     def couple(self, x: Tensor, around: Surroundings, seed: int) -> Tensor:
         splits = list(x.chunk(self.split_count, 2))
         for index in range(len(self.nodes)):
-            torch.default_generator.manual_seed(seed + index)
+            generator_of(x).manual_seed(seed + index)
             if self.backprop == "checkpoint":
                 g = checkpoint(self.g, index, splits.copy(), around, use_reentrant=False)
             else:
@@ -202,7 +206,7 @@ class Reconstruction(torch.autograd.Function):
         seed: int,
     ) -> Tensor:
         y = stack.couple(x, around, seed)
-        state.kept = (y.detach(), stack, around, seed, torch.is_autocast_enabled("cpu"))
+        state.kept = (y.detach(), stack, around, seed, torch.is_autocast_enabled(x.device.type))
         return y
 
     @staticmethod
@@ -214,8 +218,8 @@ class Reconstruction(torch.autograd.Function):
         for split, gradient in zip(splits, dy.chunk(stack.split_count, 2), strict=True):
             split.grad = gradient.clone()
         for index in range(len(stack.nodes) - 1, -1, -1):
-            torch.default_generator.manual_seed(seed + index)
-            with torch.enable_grad(), torch.autocast("cpu", enabled=half):
+            generator_of(y).manual_seed(seed + index)
+            with torch.enable_grad(), torch.autocast(y.device.type, torch.bfloat16, enabled=half):
                 g = stack.g(index, splits, around)
             updated = splits[index % stack.split_count]
             g.backward(updated.grad)
@@ -235,7 +239,7 @@ class Network(nn.Module):
         self.decoder = Stack(options, decoder=True)
         channels = torch.arange(options.embedding)
         turns = torch.outer(torch.arange(options.length), 1e-4 ** ((channels - channels % 2) / options.embedding))
-        self.sinusoids = torch.where(channels % 2 == 0, turns.sin(), turns.cos())
+        self.sinusoids = torch.where(channels % 2 == 0, turns.sin(), turns.cos()).to(options.device)
 
     def stream(self, tokens: Tensor) -> Tensor:
         rows = self.sinusoids.add(functional.embedding(tokens, self.table), alpha=self.table.size(1) ** 0.5)
@@ -253,8 +257,9 @@ def update(network: Network, optimizer: torch.optim.Optimizer, options: argparse
     trained = set(optimizer.param_groups[0]["params"])
     for parameter in network.parameters():
         parameter.requires_grad_(parameter in trained)
-    with torch.autocast("cpu", enabled=options.precision == "bf16"):
-        loss = network(*torch.randint(1, options.vocabulary, (3, options.sentences, options.length)))
+    with torch.autocast(options.device, torch.bfloat16, enabled=options.precision == "bf16"):
+        shape = (3, options.sentences, options.length)
+        loss = network(*torch.randint(1, options.vocabulary, shape, device=options.device))
     loss.backward()
     optimizer.step()
     optimizer.zero_grad()
@@ -267,6 +272,7 @@ def read_options() -> argparse.Namespace:
         "precision": "fp32 bf16",
         "norm": "pre post",
         "pool": "max avg",
+        "device": "cpu cuda",
     }
     for flag, words in choices.items():
         parser.add_argument(f"--{flag}", choices=words.split(), default=words.split()[0])
@@ -281,7 +287,7 @@ def main() -> None:
     options = read_options()
     torch.set_num_threads(options.threads)
     torch.manual_seed(1)
-    network = Network(options)
+    network = Network(options).to(options.device)
     if options.compile:
         torch._dynamo.config.recompile_limit = 100
         for module in network.modules():
@@ -295,6 +301,8 @@ def main() -> None:
         began = time.perf_counter()
         for optimizer in optimizers:
             update(network, optimizer, options)
+        if options.device == "cuda":
+            torch.cuda.synchronize()
         return time.perf_counter() - began
 
     timed_step()
@@ -304,6 +312,7 @@ def main() -> None:
     figures = {
         "step_seconds": seconds,
         "peak_rss_mib": peak,
+        "peak_gpu_mib": torch.cuda.max_memory_allocated() >> 20,
         "weights_grads_adam_mib": count >> 16,
         "parameters": count,
     }

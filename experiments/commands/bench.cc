@@ -79,10 +79,8 @@ void run_bench(const Arguments& arguments) {
   }
   const Config config = bench_config(arguments);
   const SearchSettings& search = config.search();
-  const auto count = [&](const char* flag, int64_t usual) {
-    return arguments.has(flag) ? parse_count(arguments.get(flag)) : usual;
-  };
-  const BatchShape shape{count("vocabulary", 8000), count("sentences", 64), count("length", 32)};
+  const BatchShape shape{arguments.count("vocabulary", 8000), arguments.count("sentences", 64),
+                         arguments.count("length", 32)};
   if (shape.vocabulary <= kFirstTextToken) throw UsageError("--vocabulary must be above {}", kFirstTextToken);
   if (!search.training().has_steps()) throw UsageError("a benchmark has no epochs. Give --steps");
 
@@ -98,6 +96,7 @@ void run_bench(const Arguments& arguments) {
 
   std::cout << Json{{"step_seconds", seconds},
                     {"peak_rss_mib", peak_resident_bytes() / kMebibyte},
+                    {"peak_gpu_mib", kernels::peak_gpu_bytes(model.path()) / kMebibyte},
                     {"weights_grads_adam_mib", memory.parameters / kMebibyte},
                     {"packed_weights_mib", memory.packed / kMebibyte},
                     {"expected_mib", memory.total() / kMebibyte},
@@ -115,6 +114,7 @@ void run_bench(const Arguments& arguments) {
                     {"sentences", shape.sentences},
                     {"length", shape.length},
                     {"steps", search.training().steps()},
+                    {"device", config.compute().device()},
                     {"threads", kernels::use_threads(config.compute())}}
             << '\n';
 }

@@ -7,6 +7,7 @@
 #include "support/atomic_file.h"
 #include "support/choices.h"
 #include "support/machine.h"
+#include "support/settings.h"
 #include "support/workers.h"
 
 namespace revdarts {
@@ -14,12 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-int count_of(const Arguments& arguments, const char* flag, int usual) {
-  constexpr int64_t kMost = 100'000;
-  const int64_t count = arguments.has(flag) ? parse_count(arguments.get(flag)) : usual;
-  if (count > kMost) throw UsageError("--{} must be at most {}, not {}", flag, kMost, count);
-  return static_cast<int>(count);
-}
+constexpr int kMostRuns = 100'000;
 
 ComparisonRequest read_request(const Arguments& arguments) {
   ComparisonRequest request{arguments.config(), arguments.all("genotype")};
@@ -42,7 +38,7 @@ ComparisonRequest read_request(const Arguments& arguments) {
     // Commas part the variants, so the items of a list are joined by spaces.
     for (const auto value : std::views::split(values, ',')) {
       std::string items(value.begin(), value.end());
-      if (path.ends_with("_ops")) std::ranges::replace(items, ' ', ',');
+      if (is_list(request.config, path)) std::ranges::replace(items, ' ', ',');
       axis.push_back({path, items});
     }
   }
@@ -95,8 +91,8 @@ void run_compare(const Arguments& arguments) {
   const fs::path out = arguments.get("out");
   const std::string split = split_of(arguments);
   const NamedMetric& metric = find_metric(arguments.has("metric") ? arguments.get("metric") : "bleu");
-  const int seeds = count_of(arguments, "seeds", 3);
-  const int jobs = count_of(arguments, "jobs", 1);
+  const int64_t seeds = arguments.count("seeds", 3, kMostRuns);
+  const auto jobs = static_cast<int>(arguments.count("jobs", 1, kMostRuns));
   ComputeSettings& compute = *request.config.mutable_compute();
   compute.set_threads(std::max(1, kernels::use_threads(compute) / jobs));
 
@@ -108,7 +104,7 @@ void run_compare(const Arguments& arguments) {
     for (const Arm& arm : arms) trials.emplace_back(arm, repeat, corpus, split, out);
   }
   if (arguments.has("trial")) {
-    const int number = count_of(arguments, "trial", 1);
+    const int64_t number = arguments.count("trial", 1);
     if (number > std::ssize(trials)) throw UsageError("--trial must be from 1 to {}, not {}", trials.size(), number);
     kernels::use_threads(compute);
     return fail_if_interrupted(trials[number - 1].run(stop));

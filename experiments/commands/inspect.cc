@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "experiments/commands/commands.h"
+#include "experiments/genotypes.h"
 #include "inference/latency.h"
 #include "search/search.h"
 #include "search_spaces/genotype_file.h"
@@ -88,7 +89,7 @@ Json describe_model(const Hdf5Reader& file) {
 
 Json describe(const std::filesystem::path& path) {
   const std::filesystem::path file = find_model(path);
-  if (file.extension() != ".h5" && !is_hdf5(file)) return describe_genotype(load_genotype(file, operation_catalogue()));
+  if (is_genotype_file(file)) return describe_genotype(load_genotype(file, operation_catalogue()));
   return Hdf5Reader(file).is(kCorpusFormat) ? describe_corpus(Corpus::load(file))
                                             : describe_model({file, kModelFormat});
 }

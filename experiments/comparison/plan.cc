@@ -78,7 +78,10 @@ std::vector<Arm> plan_arms(const ComparisonRequest& request, const Corpus& corpu
     for (size_t i = 0; i < request.genotypes.size(); ++i) {
       Arm arm{request.genotypes[i], describe(variant), with(with(request.config, request.own_settings[i]), variant),
               size};
-      if (arm.genotype == "random") arm.space = space_for_random(request.genotypes, arm.config);
+      if (arm.genotype == "random") {
+        arm.space = space_for_random(request.genotypes, arm.config);
+        arm.costs = tabulate_costs(arm.space, cost_meter(arm.config, corpus.vocabulary.size()));
+      }
       if (!labels.insert(arm.label()).second) throw UsageError("\"{}\" is in the comparison twice", arm.label());
       arms.push_back(std::move(arm));
     }

@@ -6,6 +6,7 @@
 
 #include "data/corpus.h"
 #include "experiments/config.pb.h"
+#include "search/state.pb.h"
 
 namespace revdarts {
 
@@ -30,7 +31,9 @@ struct Arm {
   std::string variant;  // "path=value ...", or empty
   Config config;
   int64_t body_parameters = 0;  // what its models are sized to
-  Architecture space;           // of its random genotypes
+  // Of its random genotypes.
+  Architecture space;
+  CostTable costs;
 
   std::string label() const { return variant.empty() ? genotype : genotype + " " + variant; }
   // Safe as a folder's name, and different for different labels.

@@ -50,16 +50,16 @@ double mean(const ArmResults& arm, const Figure& figure) {
   return sum / static_cast<double>(arm.trials.size());
 }
 
+std::string fixed(double value, int decimals) { return fmt::format("{:.{}f}", value, decimals); }
+
 // The sample's standard deviation, or nothing for one trial.
 std::string deviation(const ArmResults& arm, const Figure& figure, int decimals) {
   const auto count = static_cast<double>(arm.trials.size());
   if (count == 1) return "";
   const double centre = mean(arm, figure);
   const double squares = mean(arm, [&](const TrialResult& trial) { return std::pow(figure(trial) - centre, 2); });
-  return fmt::format("{:.{}f}", std::sqrt(squares * count / (count - 1)), decimals);
+  return fixed(std::sqrt(squares * count / (count - 1)), decimals);
 }
-
-std::string fixed(double value, int decimals) { return fmt::format("{:.{}f}", value, decimals); }
 
 RunCounts counts_of(const ArmResults& arm) {
   RunCounts counts(arm.trials.size());
@@ -81,7 +81,6 @@ Summary::Summary(std::vector<ArmResults> arms, const NamedMetric& tested, std::s
     : arms_(std::move(arms)), tested_(&tested), corpus_(std::move(corpus)), split_(std::move(split)) {
   const ArmResults& first = arms_.front();
   for (const ArmResults& arm : arms_) {
-    differences_.push_back(mean(arm, figure_of(tested)) - mean(first, figure_of(tested)));
     p_values_.push_back(
         &arm == &first ? 1 : paired_bootstrap(counts_of(first), counts_of(arm), tested.score, kBootstrapSamples, {}));
   }
@@ -99,7 +98,7 @@ Table Summary::for_reading() const {
       const std::string spread = deviation(arms_[i], figure_of(metric), 2);
       row.push_back(fixed(mean(arms_[i], figure_of(metric)), 2) + (spread.empty() ? "" : " ± " + spread));
     }
-    row.push_back(i == 0 ? "" : fmt::format("{:+.2f}", differences_[i]));
+    row.push_back(i == 0 ? "" : fmt::format("{:+.2f}", difference(arms_[i])));
     row.push_back(i == 0 ? "" : fixed(p_values_[i], 4));
     table.rows.push_back(row);
   }
@@ -125,7 +124,7 @@ Table Summary::for_programs() const {
     for (const NamedMetric& metric : metrics()) {
       row.insert(row.end(), {fixed(mean(arms_[i], figure_of(metric)), 4), deviation(arms_[i], figure_of(metric), 4)});
     }
-    row.push_back(i == 0 ? "" : fixed(differences_[i], 4));
+    row.push_back(i == 0 ? "" : fixed(difference(arms_[i]), 4));
     row.push_back(i == 0 ? "" : fixed(p_values_[i], 4));
     table.rows.push_back(row);
   }
@@ -145,6 +144,10 @@ Table Summary::of_each_trial() const {
     }
   }
   return table;
+}
+
+double Summary::difference(const ArmResults& arm) const {
+  return mean(arm, figure_of(*tested_)) - mean(arms_.front(), figure_of(*tested_));
 }
 
 std::string Summary::note() const {

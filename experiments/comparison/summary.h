@@ -33,13 +33,13 @@ class Summary {
   Table of_each_trial() const;
 
  private:
+  double difference(const ArmResults& arm) const;
   std::string note() const;
 
   std::vector<ArmResults> arms_;
   const NamedMetric* tested_;
   std::string corpus_;
   std::string split_;
-  std::vector<double> differences_;
   std::vector<double> p_values_;
 };
 

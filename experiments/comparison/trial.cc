@@ -79,8 +79,7 @@ Architecture Trial::genotype() const {
   if (space.budget().limit().has_milliseconds() && fs::exists(folder_ / "retrain" / "checkpoint.h5")) {
     return read_genotype(folder_ / "retrain");
   }
-  const CostTable costs = tabulate_costs(space, cost_meter(config_, corpus_->vocabulary.size()));
-  return narrow_space(space, draw(space, costs, RandomKey(config_.seed()).fold("genotype")));
+  return narrow_space(space, draw(space, arm_->costs, genotype_key(config_)));
 }
 
 Stage Trial::retraining(Architecture genotype) const {

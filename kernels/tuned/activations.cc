@@ -66,22 +66,24 @@ void glu_backward(const Tensor& x, const Tensor& dy, const Tensor& dx) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#include "kernels/gpu/kernels.h"
+
 namespace revdarts::kernels {
 
 HWY_EXPORT(relu);
-void tuned::relu(const Tensor& x, const Tensor& y) { HWY_DYNAMIC_DISPATCH(relu)(x, y); }
+void tuned::relu(const Tensor& x, const Tensor& y) { REVDARTS_KERNEL(x, relu)(x, y); }
 
 HWY_EXPORT(relu_backward);
 void tuned::relu_backward(const Tensor& x, const Tensor& dy, const Tensor& dx) {
-  HWY_DYNAMIC_DISPATCH(relu_backward)(x, dy, dx);
+  REVDARTS_KERNEL(x, relu_backward)(x, dy, dx);
 }
 
 HWY_EXPORT(glu);
-void tuned::glu(const Tensor& x, const Tensor& y) { HWY_DYNAMIC_DISPATCH(glu)(x, y); }
+void tuned::glu(const Tensor& x, const Tensor& y) { REVDARTS_KERNEL(x, glu)(x, y); }
 
 HWY_EXPORT(glu_backward);
 void tuned::glu_backward(const Tensor& x, const Tensor& dy, const Tensor& dx) {
-  HWY_DYNAMIC_DISPATCH(glu_backward)(x, dy, dx);
+  REVDARTS_KERNEL(x, glu_backward)(x, dy, dx);
 }
 
 }  // namespace revdarts::kernels

@@ -25,6 +25,7 @@ void adam_update(const AdamTensors& tensors, const AdamStep& step) {
     const Vector correction = constant(step.variance_correction());
     const Vector epsilon = constant(step.epsilon);
     const Vector size = constant(step.step_size());
+    const Vector kept = constant(step.kept_share());
     for_each_span(chunk.end - chunk.begin, [&](Span span) {
       const auto towards = [&](Row average, Vector x, Vector rate) {
         const Vector old = load(average, span);
@@ -38,7 +39,7 @@ void adam_update(const AdamTensors& tensors, const AdamStep& step) {
       const Vector mean = towards(means, gradient, mean_rate);
       const Vector variance = towards(variances, hn::Mul(gradient, gradient), variance_rate);
       const Vector denominator = hn::Add(hn::Sqrt(hn::Mul(variance, correction)), epsilon);
-      store(hn::NegMulAdd(size, hn::Div(mean, denominator), value), values, span);
+      store(hn::NegMulAdd(size, hn::Div(mean, denominator), hn::Mul(value, kept)), values, span);
       store(zero(), gradients, span);
     });
   };
@@ -51,11 +52,13 @@ void adam_update(const AdamTensors& tensors, const AdamStep& step) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#include "kernels/gpu/kernels.h"
+
 namespace revdarts::kernels {
 
 HWY_EXPORT(adam_update);
 void tuned::adam_update(const AdamTensors& tensors, const AdamStep& step) {
-  HWY_DYNAMIC_DISPATCH(adam_update)(tensors, step);
+  REVDARTS_KERNEL(tensors.values, adam_update)(tensors, step);
 }
 
 }  // namespace revdarts::kernels

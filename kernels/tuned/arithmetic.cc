@@ -40,7 +40,7 @@ void add_channel_sums(const Tensor& sum, const Tensor& x) {
   sums.add_all_to(sum);
 }
 
-double dot(const Tensor& a, const Tensor& b) {
+double inner_product(const Tensor& a, const Tensor& b) {
   const Rows left(a);
   const Rows right(b);
   std::vector<double> sums(chunk_count(left.count, left.chunk_size()));
@@ -58,23 +58,33 @@ double dot(const Tensor& a, const Tensor& b) {
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
+std::vector<double> dots(std::span<const Factors> pairs) {
+  std::vector<double> results;
+  for (const auto& [left, right] : pairs) results.push_back(inner_product(left, right));
+  return results;
+}
+
 }  // namespace
 }  // namespace revdarts::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#include "kernels/gpu/kernels.h"
+
 namespace revdarts::kernels {
 
 HWY_EXPORT(write_scaled);
 void tuned::write_scaled(const Tensor& y, const Tensor& x, double scale, Write write) {
-  HWY_DYNAMIC_DISPATCH(write_scaled)(y, x, scale, write);
+  REVDARTS_KERNEL(x, write_scaled)(y, x, scale, write);
 }
 
 HWY_EXPORT(add_channel_sums);
-void tuned::add_channel_sums(const Tensor& sum, const Tensor& x) { HWY_DYNAMIC_DISPATCH(add_channel_sums)(sum, x); }
+void tuned::add_channel_sums(const Tensor& sum, const Tensor& x) { REVDARTS_KERNEL(x, add_channel_sums)(sum, x); }
 
-HWY_EXPORT(dot);
-double tuned::dot(const Tensor& a, const Tensor& b) { return HWY_DYNAMIC_DISPATCH(dot)(a, b); }
+HWY_EXPORT(dots);
+std::vector<double> tuned::dots(std::span<const Factors> pairs) {
+  return REVDARTS_KERNEL(pairs.front().left, dots)(pairs);
+}
 
 }  // namespace revdarts::kernels
 #endif

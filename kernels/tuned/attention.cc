@@ -188,14 +188,16 @@ void attend_backward(const Attention& attention, const Tensor& dy, const Attenti
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#include "kernels/gpu/kernels.h"
+
 namespace revdarts::kernels {
 
 HWY_EXPORT(attend);
-void tuned::attend(const Attention& attention, const Tensor& y) { HWY_DYNAMIC_DISPATCH(attend)(attention, y); }
+void tuned::attend(const Attention& attention, const Tensor& y) { REVDARTS_KERNEL(y, attend)(attention, y); }
 
 HWY_EXPORT(attend_backward);
 void tuned::attend_backward(const Attention& attention, const Tensor& dy, const AttentionGradients& gradients) {
-  HWY_DYNAMIC_DISPATCH(attend_backward)(attention, dy, gradients);
+  REVDARTS_KERNEL(dy, attend_backward)(attention, dy, gradients);
 }
 
 }  // namespace revdarts::kernels

@@ -73,12 +73,14 @@ LossSums cross_entropy(const Tensor& logits, const Tensor& targets, const CrossE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#include "kernels/gpu/kernels.h"
+
 namespace revdarts::kernels {
 
 HWY_EXPORT(cross_entropy);
 LossSums tuned::cross_entropy(const Tensor& logits, const Tensor& targets, const CrossEntropy& how,
                               const Tensor& gradient) {
-  return HWY_DYNAMIC_DISPATCH(cross_entropy)(logits, targets, how, gradient);
+  return REVDARTS_KERNEL(logits, cross_entropy)(logits, targets, how, gradient);
 }
 
 }  // namespace revdarts::kernels

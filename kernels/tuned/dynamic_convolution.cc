@@ -183,17 +183,19 @@ void dynamic_convolution_backward(const Tensor& x, const Tensor& logits, const W
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#include "kernels/gpu/kernels.h"
+
 namespace revdarts::kernels {
 
 HWY_EXPORT(dynamic_convolution);
 void tuned::dynamic_convolution(const Tensor& x, const Tensor& logits, const Window& window, const Tensor& y) {
-  HWY_DYNAMIC_DISPATCH(dynamic_convolution)(x, logits, window, y);
+  REVDARTS_KERNEL(x, dynamic_convolution)(x, logits, window, y);
 }
 
 HWY_EXPORT(dynamic_convolution_backward);
 void tuned::dynamic_convolution_backward(const Tensor& x, const Tensor& logits, const Window& window, const Tensor& dy,
                                          const Tensor& dx, const Tensor& dlogits) {
-  HWY_DYNAMIC_DISPATCH(dynamic_convolution_backward)(x, logits, window, dy, dx, dlogits);
+  REVDARTS_KERNEL(x, dynamic_convolution_backward)(x, logits, window, dy, dx, dlogits);
 }
 
 }  // namespace revdarts::kernels

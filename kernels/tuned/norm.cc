@@ -132,16 +132,18 @@ void pooled_norm_backward(const Pool& pool, const Tensor& gain, const Tensor& dy
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#include "kernels/gpu/kernels.h"
+
 namespace revdarts::kernels {
 
 HWY_EXPORT(pooled_norm);
 void tuned::pooled_norm(const Pool& pool, const Tensor& gain, const Tensor& bias, const Tensor& y) {
-  HWY_DYNAMIC_DISPATCH(pooled_norm)(pool, gain, bias, y);
+  REVDARTS_KERNEL(y, pooled_norm)(pool, gain, bias, y);
 }
 
 HWY_EXPORT(pooled_norm_backward);
 void tuned::pooled_norm_backward(const Pool& pool, const Tensor& gain, const Tensor& dy, const NormGradients& sums) {
-  HWY_DYNAMIC_DISPATCH(pooled_norm_backward)(pool, gain, dy, sums);
+  REVDARTS_KERNEL(dy, pooled_norm_backward)(pool, gain, dy, sums);
 }
 
 }  // namespace revdarts::kernels

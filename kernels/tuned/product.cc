@@ -9,6 +9,7 @@
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
 
+#include "kernels/gpu/kernels.h"
 #include "kernels/tuned/parallel.h"
 #include "kernels/tuned/pieces.h"
 
@@ -135,30 +136,7 @@ int64_t chunk_size(int64_t count, int64_t largest) {
   return std::clamp(static_cast<int64_t>(std::bit_floor<uint64_t>(count / 4)), kSmallestChunk, largest);
 }
 
-}  // namespace
-
-void forget_product_kernels() {
-  const int capacity = dnnl::get_primitive_cache_capacity();
-  dnnl::set_primitive_cache_capacity(0);
-  dnnl::set_primitive_cache_capacity(capacity);
-#pragma omp parallel
-  compiled_kernels().clear();
-  // They lay scattered over the heap, which would otherwise keep their pages.
-  malloc_trim(0);
-}
-
-int64_t tuned::packed_bytes(int64_t in, int64_t out, at::ScalarType type) {
-  return static_cast<int64_t>(packed_layout(in, out, type == at::kBFloat16).get_size());
-}
-
-void tuned::pack(const Tensor& matrix, at::ScalarType type, const Tensor& packed) {
-  const Description& layout = packed_layout(matrix.size(0), matrix.size(1), type == at::kBFloat16);
-  dnnl::memory from({matrix.sizes().vec(), Type::f32, matrix.strides().vec()}, engine(), matrix.data_ptr<float>());
-  dnnl::memory to(layout, engine(), packed.data_ptr());
-  dnnl::reorder(from, to).execute(stream(), from, to);
-}
-
-void tuned::multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& y, Write write) {
+void multiply_in_pieces(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& y, Write write) {
   const Rows input(x);
   const Rows output(y);
   float* biases = bias.defined() ? bias.data_ptr<float>() : nullptr;
@@ -187,7 +165,7 @@ void tuned::multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, 
 }
 
 // Threads share out the longer side of the result, so none needs a copy of it and the order of summation is fixed.
-void tuned::add_outer_products(const Tensor& sum, const Tensor& left, const Tensor& right) {
+void add_outer_products_in_pieces(const Tensor& sum, const Tensor& left, const Tensor& right) {
   const Rows result(sum);
   const Rows a(left);
   const Rows b(right);
@@ -215,6 +193,37 @@ void tuned::add_outer_products(const Tensor& sum, const Tensor& left, const Tens
                               (result[row] + column).data);
     });
   });
+}
+
+}  // namespace
+
+void forget_product_kernels() {
+  const int capacity = dnnl::get_primitive_cache_capacity();
+  dnnl::set_primitive_cache_capacity(0);
+  dnnl::set_primitive_cache_capacity(capacity);
+#pragma omp parallel
+  compiled_kernels().clear();
+  // They lay scattered over the heap, which would otherwise keep their pages.
+  malloc_trim(0);
+}
+
+int64_t tuned::packed_bytes(int64_t in, int64_t out, at::ScalarType type) {
+  return static_cast<int64_t>(packed_layout(in, out, type == at::kBFloat16).get_size());
+}
+
+void tuned::pack(const Tensor& matrix, at::ScalarType type, const Tensor& packed) {
+  const Description& layout = packed_layout(matrix.size(0), matrix.size(1), type == at::kBFloat16);
+  dnnl::memory from({matrix.sizes().vec(), Type::f32, matrix.strides().vec()}, engine(), matrix.data_ptr<float>());
+  dnnl::memory to(layout, engine(), packed.data_ptr());
+  dnnl::reorder(from, to).execute(stream(), from, to);
+}
+
+void tuned::multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& y, Write write) {
+  REVDARTS_KERNEL_OR(x, multiply, multiply_in_pieces)(x, packed, bias, y, write);
+}
+
+void tuned::add_outer_products(const Tensor& sum, const Tensor& left, const Tensor& right) {
+  REVDARTS_KERNEL_OR(sum, add_outer_products, add_outer_products_in_pieces)(sum, left, right);
 }
 
 }  // namespace revdarts::kernels

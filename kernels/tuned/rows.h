@@ -73,7 +73,7 @@ class SentenceLengths {
   SentenceLengths(const Tensor& lengths, int64_t padded)
       : lengths_(lengths.defined() ? lengths.const_data_ptr<int64_t>() : nullptr), padded_(padded) {}
 
-  int64_t operator[](int64_t sentence) const { return lengths_ == nullptr ? padded_ : lengths_[sentence]; }
+  constexpr int64_t operator[](int64_t sentence) const { return lengths_ == nullptr ? padded_ : lengths_[sentence]; }
 
  private:
   const int64_t* lengths_;

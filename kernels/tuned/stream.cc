@@ -104,20 +104,22 @@ uint32_t grid_checksum(const Tensor& stream) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#include "kernels/gpu/kernels.h"
+
 namespace revdarts::kernels {
 
 HWY_EXPORT(apply_dropout);
 void tuned::apply_dropout(const Tensor& x, const Dropout& dropout, const Tensor& y) {
-  HWY_DYNAMIC_DISPATCH(apply_dropout)(x, dropout, y);
+  REVDARTS_KERNEL(x, apply_dropout)(x, dropout, y);
 }
 
 HWY_EXPORT(update_stream);
 void tuned::update_stream(const Tensor& stream, const Tensor& update, const StreamUpdate& how, const Tensor& result) {
-  HWY_DYNAMIC_DISPATCH(update_stream)(stream, update, how, result);
+  REVDARTS_KERNEL(stream, update_stream)(stream, update, how, result);
 }
 
 HWY_EXPORT(grid_checksum);
-uint32_t tuned::grid_checksum(const Tensor& stream) { return HWY_DYNAMIC_DISPATCH(grid_checksum)(stream); }
+uint32_t tuned::grid_checksum(const Tensor& stream) { return REVDARTS_KERNEL(stream, grid_checksum)(stream); }
 
 }  // namespace revdarts::kernels
 #endif

@@ -54,16 +54,16 @@ void unfold_backward(const Window& window, const Tensor& dy, const Tensor& dx) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
+#include "kernels/gpu/kernels.h"
+
 namespace revdarts::kernels {
 
 HWY_EXPORT(unfold);
-void tuned::unfold(const Tensor& x, const Window& window, const Tensor& y) {
-  HWY_DYNAMIC_DISPATCH(unfold)(x, window, y);
-}
+void tuned::unfold(const Tensor& x, const Window& window, const Tensor& y) { REVDARTS_KERNEL(x, unfold)(x, window, y); }
 
 HWY_EXPORT(unfold_backward);
 void tuned::unfold_backward(const Window& window, const Tensor& dy, const Tensor& dx) {
-  HWY_DYNAMIC_DISPATCH(unfold_backward)(window, dy, dx);
+  REVDARTS_KERNEL(dy, unfold_backward)(window, dy, dx);
 }
 
 }  // namespace revdarts::kernels

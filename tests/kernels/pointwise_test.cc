@@ -9,7 +9,7 @@
 namespace revdarts::kernels {
 namespace {
 
-constexpr std::array<int64_t, 4> kWidths = {2, 16, 21, 70};
+constexpr std::array<int64_t, 5> kWidths = {2, 16, 21, 70, 150};
 
 TEST(Pointwise, ActivationsEqualLibTorchs) {
   for_each_trial([](const Trial& trial) {
@@ -35,18 +35,20 @@ TEST(Pointwise, ActivationsEqualLibTorchs) {
 TEST(Pointwise, SumsEqualTheirTwins) {
   for_each_trial([](const Trial& trial) {
     for (const int64_t width : kWidths) {
-      const Tensor x = trial.random({3, 7, width});
-      const Tensor start = at::randn({3, 7, width});
+      const Tensor x = trial.random({3, 7 * width, width});
+      const Tensor start = trial.floats(x.sizes());
       const auto results = [&](const Path& path) {
         const auto fresh = [&] { return start.to(path.full(), /*non_blocking=*/false, /*copy=*/true); };
         std::vector<Tensor> all = {fresh(), fresh(), fresh()[0][0]};
         write_scaled(path, all[0], x, 0.3, Write::kAdd);
         write_scaled(path, all[1], x, 0.3, Write::kReplace);
         add_channel_sums(path, all[2], x);
-        all.push_back(at::tensor(dot(path, x, x)));
-        return at::cat({all[0].flatten(), all[1].flatten(), all[2], all[3] / x.numel()});
+        all.push_back(at::tensor(dots(path, std::vector<Factors>(40, {x, x}))).slice(0, 30));
+        return all;
       };
-      EXPECT_TRUE(close(results(trial.path()), results(kFloat64), kFloatTolerance));
+      const auto found = results(trial.path());
+      const auto expected = results(trial.twin());
+      for (size_t i = 0; i < found.size(); ++i) EXPECT_TRUE(close(found[i], expected[i], kFloatTolerance)) << i;
     }
   });
 }
@@ -55,9 +57,9 @@ TEST(Pointwise, PooledNormEqualsItsTwinWithTies) {
   for_each_trial([](const Trial& trial) {
     for (const auto& [count, pooling] : {std::pair{1, Pooling::kMax}, {3, Pooling::kMax}, {3, Pooling::kMean}}) {
       for (const int64_t width : {16, 21, 70}) {
-        const Tensor stream = at::randn({2, 5, count * width}).mul(2).round();
-        const Tensor gain = at::randn({width});
-        const Tensor dy = trial.random({2, 5, width});
+        const Tensor stream = trial.floats({2, 25, count * width}).mul(2).round();
+        const Tensor gain = trial.floats({width});
+        const Tensor dy = trial.random({2, 25, width});
         const auto run = [&](const Path& path) {
           const Pool pool{stream.to(path.full()).chunk(count, -1), pooling};
           const Tensor own_gain = gain.to(path.full());
@@ -67,7 +69,7 @@ TEST(Pointwise, PooledNormEqualsItsTwinWithTies) {
           return std::array{pooled_norm(path, pool, own_gain, own_gain * 2), dstream, sums.gain, sums.bias};
         };
         const auto found = run(trial.path());
-        const auto expected = run(kFloat64);
+        const auto expected = run(trial.twin());
         for (size_t i = 0; i < found.size(); ++i) {
           EXPECT_TRUE(close(found[i], expected[i], i == 0 ? trial.tolerance() : kFloatTolerance)) << i;
         }
@@ -85,20 +87,21 @@ TEST(Pointwise, AMaximumThatTiesGoesToTheFirstSplit) {
 
 TEST(Pointwise, TheStreamKernelsEqualTheirTwinsBitForBit) {
   for_each_trial([](const Trial& trial) {
+    const Path own = trial.path();
+    const Path twin = trial.twin(at::kFloat);
     for (const int64_t width : kWidths) {
       const Tensor update = trial.random({3, 5, width}).to(at::kFloat);
-      const Tensor stream = update_stream(kPlain, at::zeros_like(update), at::randn_like(update), {.on_grid = true});
+      const Tensor stream =
+          update_stream(twin, at::zeros_like(update), trial.floats(update.sizes()), {.on_grid = true});
       const Dropout dropout{0.3, RandomKey(width), 11};
       for (const bool on_grid : {false, true}) {
         const StreamUpdate how{dropout, on_grid, -1};
-        EXPECT_TRUE(update_stream(kTuned, stream, update, how).equal(update_stream(kPlain, stream, update, how)));
+        EXPECT_TRUE(update_stream(own, stream, update, how).equal(update_stream(twin, stream, update, how)));
       }
-      const auto dropped = [&](const Path& path) {
-        return apply_dropout(path, update, dropout, trial.path().compute());
-      };
-      EXPECT_TRUE(dropped(kTuned).equal(dropped(kPlain)));
-      EXPECT_EQ(grid_checksum(kTuned, stream), grid_checksum(kPlain, stream));
-      EXPECT_NE(grid_checksum(kTuned, stream), grid_checksum(kTuned, stream.flip(0)));
+      const auto dropped = [&](const Path& path) { return apply_dropout(path, update, dropout, own.compute()); };
+      EXPECT_TRUE(dropped(own).equal(dropped(twin)));
+      EXPECT_EQ(grid_checksum(own, stream), grid_checksum(twin, stream));
+      EXPECT_NE(grid_checksum(own, stream), grid_checksum(own, stream.flip(0)));
     }
   });
 }
@@ -122,12 +125,13 @@ TEST(Pointwise, DropoutKeepsItsRateAndIgnoresSlicing) {
 TEST(Pointwise, CrossEntropyEqualsLibTorchs) {
   for_each_trial([](const Trial& trial) {
     for (const int64_t size : {5, 32, 1003}) {
-      const Tensor logits = at::randn({9, size}) * 20 - 100;
-      const Tensor targets = at::randint(size, {9}, at::kLong).index_fill_(0, at::tensor(int64_t{4}), 0);
+      const Tensor logits = trial.floats({9, size}) * 20 - 100;
+      const Tensor targets = trial.integers(0, size, 9);
+      targets[4].zero_();
       const CrossEntropy how{.smoothing = 0.1, .ignored_target = 0, .gradient_scale = 0.25};
       const Tensor gradient = trial.random({9, size});
-      const Tensor twin_gradient = at::empty({9, size}, at::kDouble);
-      const LossSums expected = cross_entropy(kFloat64, logits.to(at::kDouble), targets, how, twin_gradient);
+      const Tensor twin_gradient = at::empty({9, size}, trial.twin().full());
+      const LossSums expected = cross_entropy(trial.twin(), logits.to(at::kDouble), targets, how, twin_gradient);
       const LossSums found = cross_entropy(trial.path(), logits, targets, how, gradient);
       EXPECT_NEAR(found.smoothed, expected.smoothed, kFloatTolerance * expected.smoothed);
       EXPECT_NEAR(found.unsmoothed, expected.unsmoothed, kFloatTolerance * expected.unsmoothed);
@@ -136,23 +140,28 @@ TEST(Pointwise, CrossEntropyEqualsLibTorchs) {
   });
 }
 
-TEST(Pointwise, AdamEqualsLibTorchs) {
-  for_each_instruction_set([] {
-    for (const Path& path : {kTuned, kPlain}) {
-      at::manual_seed(1);
-      const AdamTensors ours{at::randn({77}), at::zeros({77}), at::zeros({77}), at::zeros({77})};
-      const AdamTensors theirs{ours.values.clone(), at::zeros({77}), at::zeros({77}), at::zeros({77})};
-      for (int64_t number = 1; number <= 5; ++number) {
-        theirs.gradients.copy_(ours.gradients.add_(at::randn({77})) * 0.5);
-        const int64_t version = ours.values._version();
-        adam_update(path, ours, {.number = number, .rate = 0.1, .weight_decay = 0.01, .gradient_scale = 0.5});
-        EXPECT_GT(ours.values._version(), version);
-        at::_fused_adam_({theirs.values}, {theirs.gradients}, {theirs.mean}, {theirs.variance}, {},
-                         {at::scalar_tensor(number)}, 0.1, 0.9, 0.98, 0.01, 1e-8, /*amsgrad=*/false,
-                         /*maximize=*/false);
+TEST(Pointwise, AdamAndAdamWEqualLibTorchs) {
+  for_each_trial([](const Trial& trial) {
+    for (const Path& path : {trial.path(), trial.twin(at::kFloat)}) {
+      for (const bool shrinks : {false, true}) {
+        const auto zeros = [&] { return at::zeros({77}, path.full()); };
+        const AdamTensors ours{trial.floats({77}), zeros(), zeros(), zeros()};
+        const AdamTensors theirs{ours.values.cpu().clone(), at::zeros({77}), at::zeros({77}), at::zeros({77})};
+        for (int64_t number = 1; number <= 5; ++number) {
+          theirs.gradients.copy_(ours.gradients.add_(trial.floats({77})) * 0.5);
+          const int64_t version = ours.values._version();
+          AdamStep step{.number = number, .rate = 0.1, .gradient_scale = 0.5};
+          (shrinks ? step.shrinkage : step.weight_decay) = 0.01;
+          adam_update(path, ours, step);
+          EXPECT_GT(ours.values._version(), version);
+          (shrinks ? at::_ops::_fused_adamw_::call : at::_ops::_fused_adam_::call)(
+              {theirs.values}, {theirs.gradients}, {theirs.mean}, {theirs.variance}, {}, {at::scalar_tensor(number)},
+              0.1, 0.9, 0.98, 0.01, 1e-8, /*amsgrad=*/false,
+              /*maximize=*/false, {}, {});
+        }
+        EXPECT_TRUE(close(ours.values, theirs.values, kFloatTolerance));
+        EXPECT_FALSE(ours.gradients.any().item<bool>());
       }
-      EXPECT_TRUE(close(ours.values, theirs.values, kFloatTolerance));
-      EXPECT_FALSE(ours.gradients.any().item<bool>());
     }
   });
 }

@@ -16,8 +16,6 @@ struct Size {
 
 constexpr std::array<Size, 5> kSizes = {{{1, 1, 1, 1}, {3, 2, 2, 3}, {23, 13, 4, 12}, {5, 32, 2, 40}, {2, 150, 3, 8}}};
 
-Tensor random_lengths(int64_t batch, int64_t time) { return at::randint(1, time + 1, {batch}, at::kLong); }
-
 TEST(Sequence, AttentionEqualsItsTwin) {
   for_each_trial([](const Trial& trial) {
     for (const Size& size : kSizes) {
@@ -28,7 +26,7 @@ TEST(Sequence, AttentionEqualsItsTwin) {
                                   random(key_time),
                                   random(key_time),
                                   size.heads,
-                                  causal ? Tensor() : random_lengths(size.batch, key_time),
+                                  causal ? Tensor() : trial.integers(1, key_time + 1, size.batch),
                                   causal};
         const Tensor y = random(size.time);
         const Tensor dy = random(size.time);
@@ -54,7 +52,7 @@ void for_each_window(const std::function<void(const Trial&, const Size&, const W
     for (const Size& size : kSizes) {
       for (const int64_t taps : {3, 15}) {
         test(trial, size, {.taps = taps, .causal = true});
-        test(trial, size, {.taps = taps, .lengths = random_lengths(size.batch, size.time)});
+        test(trial, size, {.taps = taps, .lengths = trial.integers(1, size.time + 1, size.batch)});
       }
     }
   });

@@ -16,26 +16,60 @@ class Cuda : public testing::Test {
     if (!at::hasCUDA()) GTEST_SKIP() << "no GPU";
   }
 
-  static std::unique_ptr<Model> on(const at::Device& device, at::ScalarType type) {
-    return make_model(supernet_spec(tiny_config("model { width: 96 }")), {.device = device, .type = type});
+  static std::unique_ptr<Model> on(const kernels::Path& path, const char* space = "") {
+    return make_model(supernet_spec(tiny_config(fmt::format("model {{ width: 96 }} {}", space))), path);
   }
+
+  static Gradients gradients(const kernels::Path& path, const char* space, reversible::Backprop backprop,
+                             bool on_grid) {
+    const auto model = on(path, space);
+    const Batch batch = whole_batch(random_pairs(20, 17), path.device);
+    return gradients_from(*model, [&] { batch_loss(*model, batch, {backprop, on_grid, {0.3, RandomKey(5)}}, 0.1); });
+  }
+
+  static constexpr std::array kSpaces = {"", "space { norm: POST pooling: MEAN }", "space { backbone: RESIDUAL }"};
 };
 
 TEST_F(Cuda, LogitsAndTranslationsEqualTheCpus) {
   const Pairs pairs = random_pairs(4, 9);
-  const auto gpu = on(at::kCUDA, at::kFloat);
-  const auto cpu = on(at::kCPU, at::kDouble);
+  const auto cpu = on(kFloat64);
   const Batch batch = whole_batch(pairs, at::kCUDA);
-  EXPECT_TRUE(close(logits_of(*gpu, batch).cpu(), logits_of(*cpu, whole_batch(pairs)), kFloatTolerance));
-  const std::vector<int64_t> caps(4, 5);
-  EXPECT_EQ(beam_search(*gpu, batch.source, caps, {}), beam_search(*cpu, whole_batch(pairs).source, caps, {}));
+  for (const bool tuned : {false, true}) {
+    const auto gpu = on(gpu_path(at::kFloat, tuned));
+    EXPECT_TRUE(close(logits_of(*gpu, batch), logits_of(*cpu, whole_batch(pairs)), kFloatTolerance));
+    const std::vector<int64_t> caps(4, 5);
+    EXPECT_EQ(beam_search(*gpu, batch.source, caps, {}), beam_search(*cpu, whole_batch(pairs).source, caps, {}));
+  }
 }
 
-// Each backward pass checks its own reconstruction, and throws if it was not exact.
-TEST_F(Cuda, ASearchReconstructsExactlyAndLearns) {
+TEST_F(Cuda, GradientsEqualTheCpusInFloat64) {
+  for (const char* space : kSpaces) {
+    const Gradients expected = gradients(kFloat64, space, reversible::Backprop::kStore, /*on_grid=*/false);
+    for (const bool tuned : {false, true}) {
+      const Gradients found =
+          gradients(gpu_path(at::kFloat, tuned), space, reversible::Backprop::kStore, /*on_grid=*/false);
+      EXPECT_TRUE(close(found.weights, expected.weights, kFloatTolerance)) << space << tuned;
+      EXPECT_TRUE(close(found.alpha, expected.alpha, kFloatTolerance)) << space << tuned;
+    }
+  }
+}
+
+TEST_F(Cuda, ReconstructedGradientsEqualStoredOnesBitForBit) {
+  for (const char* space : kSpaces) {
+    for (const kernels::Path& path :
+         {gpu_path(at::kFloat), gpu_path(at::kBFloat16), gpu_path(at::kBFloat16, /*tuned=*/false)}) {
+      const Gradients stored = gradients(path, space, reversible::Backprop::kStore, /*on_grid=*/true);
+      const Gradients rebuilt = gradients(path, space, reversible::Backprop::kReconstruct, /*on_grid=*/true);
+      EXPECT_TRUE(rebuilt.weights.equal(stored.weights)) << space << path.description();
+      EXPECT_TRUE(rebuilt.alpha.equal(stored.alpha)) << space << path.description();
+    }
+  }
+}
+
+TEST_F(Cuda, ASearchLearns) {
   const Batch batch = whole_batch(random_pairs(8, 9), at::kCUDA);
   for (const at::ScalarType type : {at::kFloat, at::kBFloat16}) {
-    const auto model = on(at::kCUDA, type);
+    const auto model = on(gpu_path(type));
     const double before = batch_loss(*model, batch, {}, 0).unsmoothed;
     BilevelOptimizer optimizer(*model, tiny_config("search { training { steps: 20 } }").search(), {});
     for (int64_t step = 0; step < 20; ++step) optimizer.step(step, batch, batch);
