@@ -22,7 +22,14 @@ std::vector<Indices> cut_into_batches(const Indices& sorted, const std::function
 }
 
 int64_t padded_length(const Pairs& pairs, int64_t index) {
+  if (pairs.is_text()) return pairs.target.length(index);
   return std::max(pairs.source.length(index), pairs.target.length(index)) + 1;
+}
+
+int64_t longest_padded_length(const Pairs& pairs) {
+  int64_t longest = 0;
+  for (int64_t i = 0; i < pairs.size(); ++i) longest = std::max(longest, padded_length(pairs, i));
+  return longest;
 }
 
 BatchSequence::BatchSequence(const Pairs& pairs, Indices indices, int64_t tokens, RandomKey key)
@@ -41,7 +48,8 @@ void BatchSequence::plan(int64_t epoch) {
   Indices order = indices_;
   shuffle(order, key_.fold("pairs").fold(epoch));
   std::ranges::stable_sort(order, {}, [&](int64_t index) {
-    return std::pair(length(index), pairs_->target.length(index) - pairs_->source.length(index));
+    return std::pair(length(index),
+                     pairs_->is_text() ? 0 : pairs_->target.length(index) - pairs_->source.length(index));
   });
   batches_ = cut_into_batches(order, length, tokens_);
   shuffle(batches_, key_.fold("batches").fold(epoch));

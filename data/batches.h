@@ -19,6 +19,7 @@ std::vector<Indices> cut_into_batches(const Indices& sorted, const std::function
 
 // The positions that a pair takes in a batch: its longer side, with the end mark.
 int64_t padded_length(const Pairs& pairs, int64_t index);
+int64_t longest_padded_length(const Pairs& pairs);
 
 // An endless sequence of batches of similar lengths, shuffled anew for each epoch. The batch for a step depends on
 // the step alone, so a resumed run needs no saved position.

@@ -22,7 +22,8 @@ Sentences load_sentences(const Hdf5Reader& file, const std::string& group, int64
 Pairs load_pairs(const Hdf5Reader& file, const std::string& group, int64_t vocabulary_size) {
   Pairs pairs{load_sentences(file, group + "/source", vocabulary_size),
               load_sentences(file, group + "/target", vocabulary_size), file.get_lines(group + "/references")};
-  if (pairs.source.size() != pairs.target.size()) {
+  file.get(group + "/characters", &pairs.characters, {1});
+  if (pairs.source.size() != (pairs.is_text() ? 0 : pairs.target.size())) {
     throw Error("{} is damaged: the sides of \"{}\" differ in length", file.name(), group);
   }
   return pairs;
@@ -34,6 +35,7 @@ void save_pairs(Hdf5Writer& file, const std::string& group, const Pairs& pairs) 
   file.put(group + "/target/tokens", pairs.target.tokens);
   file.put(group + "/target/offsets", pairs.target.offsets);
   file.put_lines(group + "/references", pairs.references);
+  file.put(group + "/characters", &pairs.characters, {1});
 }
 
 }  // namespace
@@ -70,14 +72,18 @@ std::string Corpus::checksum() const {
 
 const Pairs& Corpus::held_out(std::string_view split) const {
   const Pairs& pairs = split == "test" ? test : valid;
-  if (pairs.size() == 0) throw Error("the corpus has no {0} pairs. Prepare it with --{0} SRC TGT", split);
+  if (pairs.size() == 0) {
+    throw Error("the corpus has no {0} {1}. Prepare it with --{0} {2}", split, is_text() ? "text" : "pairs",
+                is_text() ? "TEXT" : "SRC TGT");
+  }
   return pairs;
 }
 
 std::vector<int64_t> Corpus::usable(const Pairs& pairs) const {
   std::vector<int64_t> indices;
   for (int64_t i = 0; i < pairs.size(); ++i) {
-    const auto [shorter, longer] = std::minmax({pairs.source.length(i), pairs.target.length(i)});
+    const auto [shorter, longer] =
+        std::minmax({(pairs.is_text() ? pairs.target : pairs.source).length(i), pairs.target.length(i)});
     if (shorter > 0 && longer <= origin.data().max_length()) indices.push_back(i);
   }
   return indices;

@@ -29,13 +29,16 @@ struct Sentences {
   }
 };
 
+// A language model's text has no sources: its targets are windows of it, in which the end mark stands for a line break.
 struct Pairs {
   Sentences source;
   Sentences target;
   // The targets as text, for validation and test pairs: scores must not depend on what the vocabulary can spell.
   std::vector<std::string> references;
+  int64_t characters = 0;  // of a language model's text
 
-  int64_t size() const { return source.size(); }
+  int64_t size() const { return target.size(); }
+  bool is_text() const { return characters > 0; }
 };
 
 struct Corpus {
@@ -47,6 +50,8 @@ struct Corpus {
 
   static Corpus load(const std::filesystem::path& path);
   void save(const std::filesystem::path& path) const;
+
+  bool is_text() const { return train.is_text(); }
 
   // Of the vocabulary and the token ids.
   std::string checksum() const;

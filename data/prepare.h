@@ -2,16 +2,19 @@
 
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "data/corpus.h"
-#include "data/parallel_text.h"
 
 namespace revdarts {
 
+// A source and its translation, or the one text of a language model.
+using TextFiles = std::vector<std::filesystem::path>;
+
 struct CorpusRequest {
-  ParallelText train;
-  std::optional<ParallelText> valid;  // held out from `train` if absent
-  std::optional<ParallelText> test;
+  TextFiles train;
+  TextFiles valid;  // held out from `train` if empty
+  TextFiles test;
   std::optional<Vocabulary> vocabulary;  // learned from `train` if absent
   DataSettings settings;
   int threads = 1;

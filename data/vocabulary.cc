@@ -72,7 +72,9 @@ std::string Vocabulary::checksum() const {
 std::vector<std::string> cut(std::string_view text, DataSettings::Units units) {
   std::vector<std::string> result;
   if (units == DataSettings::WORDS) {
-    for (const auto word : std::views::split(text, ' ')) result.emplace_back(word.begin(), word.end());
+    for (const auto word : std::views::split(text, ' ')) {
+      if (!word.empty()) result.emplace_back(word.begin(), word.end());
+    }
   } else {
     for (const char32_t character : to_code_points(text)) result.push_back(to_utf8({&character, 1}));
   }

@@ -96,7 +96,9 @@ Arguments::Arguments(const Command& command, const std::vector<std::string>& wor
   for (const Flag& flag : flags_of(command)) {
     if (!has(flag.name)) continue;
     const size_t found = all(flag.name).size();
-    if (flag.repeats ? found % value_count(flag) != 0 : found != value_count(flag)) {
+    const size_t most = value_count(flag);
+    const size_t least = most - std::ranges::count(flag.value, '[');
+    if (flag.repeats ? found % most != 0 : found < least || found > most) {
       throw UsageError("--{} takes {}{}, but was given {} value{}", flag.name, flag.value, flag.repeats ? "" : " once",
                        found, found == 1 ? "" : "s");
     }

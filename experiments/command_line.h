@@ -14,7 +14,7 @@ namespace revdarts {
 
 struct Flag {
   std::string name;
-  std::string value;                  // its placeholder in the help: empty for a switch, two words for two values
+  std::string value;                  // its placeholder in the help: a word for each value, in brackets if optional
   std::string help;                   // empty: that of the first setting
   std::vector<std::string> settings;  // the paths that it sets, if it stands for settings
   bool repeats = false;               // may be given again. A placeholder that ends in "..." takes any number of values

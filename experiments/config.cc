@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <ranges>
 
+#include "data/batches.h"
 #include "inference/score_tokenizer.h"
 #include "retrain/sizing.h"
 #include "search_spaces/space.h"
@@ -41,6 +42,19 @@ void check_config(const Config& config) {
   if (config.search().order() == 2 && config.compute().precision() == ComputeSettings::BF16) {
     throw UsageError("search.order=2 takes differences that bf16 cannot resolve. Use --precision auto or fp32");
   }
+}
+
+Config for_language_model(Config config) {
+  config.mutable_space()->clear_encoder();
+  config.mutable_space()->set_encoder_splits(0);
+  return config;
+}
+
+Config fit_to_corpus(Config config, const Corpus& corpus) {
+  if (config.model().length() == 0) {
+    config.mutable_model()->set_length(static_cast<int>(longest_padded_length(corpus.train)));
+  }
+  return corpus.is_text() ? for_language_model(config) : config;
 }
 
 Architecture space_of(const Config& config) {

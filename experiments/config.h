@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "data/corpus.h"
 #include "experiments/config.pb.h"
 
 namespace revdarts {
@@ -17,6 +18,12 @@ void apply_config(Config& config, const std::string& file_or_preset);
 
 // Throws for a value that is wrong whatever the command, so that no work is done first.
 void check_config(const Config& config);
+
+// Leaves the encoder out of the space.
+Config for_language_model(Config config);
+
+// Fills in what follows from the data: whether there is an encoder, and the length if that is open.
+Config fit_to_corpus(Config config, const Corpus& corpus);
 
 // The validated search space, with its budget if the config sets one.
 Architecture space_of(const Config& config);

@@ -19,15 +19,19 @@ bool is_genotype_file(const fs::path& path) {
 RandomKey genotype_key(const Config& config) { return RandomKey(config.seed()).fold("genotype"); }
 
 Architecture find_genotype(const std::string& name, const Config& config) {
-  if (name == "transformer") return transformer_genotype();
+  const bool with_encoder = !is_language_model(expand_space(config.space()));
+  if (name == "transformer") return transformer_genotype(with_encoder);
+  if (name == "reformer") return reformer_genotype(with_encoder);
   if (name == "random") {
     Architecture space = space_of(config);
     space.clear_budget();
     return random_genotype(space, genotype_key(config));
   }
   if (!fs::exists(name)) {
-    throw Error("--genotype takes a file from `revdarts export`, a run, transformer or random, and {} is none of them",
-                name);
+    throw Error(
+        "--genotype takes a file from `revdarts export`, a run, transformer, reformer or random, and {} is none of "
+        "them",
+        name);
   }
   return read_genotype(name);
 }
@@ -58,8 +62,9 @@ Architecture space_behind(const std::string& name, const Config& config) {
   settings.set_backbone(found.backbone());
   settings.set_pooling(found.pooling());
   settings.set_norm(found.norm());
+  settings.set_positions(found.positions());
   settings.set_block_layers(std::max(found.encoder().layer_size(), found.decoder().layer_size()));
-  settings.set_encoder_splits(found.encoder().layer(0).node_size());
+  settings.set_encoder_splits(is_language_model(found) ? 0 : found.encoder().layer(0).node_size());
   settings.set_decoder_splits(found.decoder().layer(0).node_size());
   overlay(settings, config.space());
   Architecture space = space_of(alike);

@@ -10,7 +10,9 @@
 // What a user may mean by --genotype.
 namespace revdarts {
 
-inline bool is_baseline(const std::string& name) { return name == "transformer" || name == "random"; }
+inline bool is_baseline(const std::string& name) {
+  return name == "transformer" || name == "reformer" || name == "random";
+}
 
 // Whether the path is a file of text, as opposed to a run, a model or a corpus.
 bool is_genotype_file(const std::filesystem::path& path);

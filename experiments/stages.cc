@@ -6,6 +6,7 @@
 #include "retrain/retrain.h"
 #include "retrain/sizing.h"
 #include "search_spaces/genotype_file.h"
+#include "search_spaces/space.h"
 #include "support/machine.h"
 #include "support/settings.h"
 #include "training/memory.h"
@@ -23,6 +24,7 @@ Config resolve(Config config, const std::string& command, const Corpus& corpus) 
   config.clear_data();
   config.clear_decoding();
   config.clear_scoring();
+  config.clear_generation();
   config.mutable_inputs()->set_command(command);
   config.mutable_inputs()->set_corpus(corpus.checksum());
   return config;
@@ -53,10 +55,12 @@ void hold_to_budget(const Architecture& genotype, const ModelSpec& spec) {
 }
 
 // A model that is fine-tuned keeps its genotype and size. Whatever the user says of those must agree.
-Architecture adopt(const StoredModel& init, const std::string& name, const std::string& genotype, Config& config) {
+Architecture adopt(const StoredModel& init, const std::string& name, const std::string& genotype, const Corpus& corpus,
+                   Config& config) {
   const Architecture& own = init.card.description.architecture();
   if (!init.model->mixtures().empty()) throw Error("{} is a supernet. Export its genotype, and retrain that", name);
-  if (!genotype.empty() && genotype_checksum(find_genotype(genotype, config)) != genotype_checksum(own)) {
+  if (!genotype.empty() &&
+      genotype_checksum(find_genotype(genotype, fit_to_corpus(config, corpus))) != genotype_checksum(own)) {
     throw UsageError("{} has another genotype than {}. Leave --genotype out to fine-tune it", name, genotype);
   }
   const auto trained = parse_text<Config>(init.card.config, name);
@@ -64,10 +68,9 @@ Architecture adopt(const StoredModel& init, const std::string& name, const std::
   return own;
 }
 
-int64_t largest_batch(const Corpus& corpus, const TrainingSettings& settings) {
-  int64_t longest = 0;
-  for (int64_t i = 0; i < corpus.train.size(); ++i) longest = std::max(longest, padded_length(corpus.train, i));
-  return std::min<int64_t>(settings.batch_tokens(), longest * corpus.train.size());
+void check_suits(const Stage& stage, const Corpus& corpus) {
+  check_task(stage.architecture, "the genotype or space", corpus);
+  check_covers(stage.spec, longest_padded_length(corpus.train));
 }
 
 const TrainingSettings& training_of(const Config& config) {
@@ -80,7 +83,15 @@ CostMeter cost_meter(const Config& config, int64_t vocabulary_size) {
   return {vocabulary_size, kernels::inference_path(config.compute()), config.decoding()};
 }
 
-Stage plan_search(const Config& config, const Corpus& corpus, const fs::path& out) {
+void check_task(const Architecture& architecture, std::string_view name, const Corpus& corpus) {
+  if (is_language_model(architecture) == corpus.is_text()) return;
+  throw UsageError("{} {}", name,
+                   corpus.is_text() ? "has an encoder, but the corpus is a language model's one text"
+                                    : "has no encoder, but the corpus is parallel text");
+}
+
+Stage plan_search(Config config, const Corpus& corpus, const fs::path& out) {
+  config = fit_to_corpus(config, corpus);
   Stage stage{resolve(config, "search", corpus), space_of(config)};
   const Architecture& space = stage.architecture;
   stage.config.clear_retrain();
@@ -94,6 +105,7 @@ Stage plan_search(const Config& config, const Corpus& corpus, const fs::path& ou
   const int64_t batches = split_for_search(corpus, settings, key_of(config)).weights.batches_per_epoch();
   settings.mutable_training()->set_steps(total_steps(settings.training(), batches));
   stage.spec = supernet_of(space, config.model(), settings, corpus.vocabulary.size());
+  check_suits(stage, corpus);
   stage.costs.meter = cost_meter(config, corpus.vocabulary.size());
   if (!fs::exists(out / "checkpoint.h5")) stage.costs.table = tabulate_costs(space, stage.costs.meter);
   return stage;
@@ -110,12 +122,14 @@ void fill_in_size(Config& config, const Budget& budget) {
 
 Stage plan_retraining(Config config, const Corpus& corpus, const Architecture& genotype) {
   if (genotype.has_budget()) fill_in_size(config, genotype.budget());
+  config = fit_to_corpus(config, corpus);
   const Depth depth = depth_of(config.retrain());
   const int64_t vocabulary = corpus.vocabulary.size();
   if (const int64_t parameters = config.retrain().parameters(); parameters > 0) {
     config.mutable_model()->set_width(width_for(parameters, genotype, config.model(), depth, vocabulary));
   }
   Stage stage{resolve(config, "retrain", corpus), genotype, unroll(genotype, config.model(), depth, vocabulary)};
+  check_suits(stage, corpus);
   if (genotype.has_budget()) hold_to_budget(genotype, stage.spec);
   stage.config.clear_search();
   stage.config.clear_space();
@@ -128,11 +142,12 @@ Stage plan_retraining(const Config& config, const Corpus& corpus, const std::str
                       const std::optional<fs::path>& init) {
   Config chosen = config;
   if (!init) {
-    const Architecture found = find_genotype(genotype, config);
+    const Config fitted = fit_to_corpus(config, corpus);
+    const Architecture found = find_genotype(genotype, fitted);
     if (is_baseline(genotype) && !config.model().has_width() && config.retrain().parameters() == 0) {
       const int64_t vocabulary = corpus.vocabulary.size();
-      chosen.mutable_model()->set_width(width_for(count_parameters(typical_model(config, vocabulary)), found,
-                                                  config.model(), depth_of(config.retrain()), vocabulary));
+      chosen.mutable_model()->set_width(width_for(count_parameters(typical_model(fitted, vocabulary)), found,
+                                                  fitted.model(), depth_of(config.retrain()), vocabulary));
     }
     return plan_retraining(chosen, corpus, found);
   }
@@ -140,7 +155,7 @@ Stage plan_retraining(const Config& config, const Corpus& corpus, const std::str
   const fs::path file = find_model(*init);
   const StoredModel start = StoredModel::load({file, kModelFormat}, {});
   check_vocabulary(start.card, init->string(), corpus.vocabulary);
-  const Architecture own = adopt(start, init->string(), genotype, chosen);
+  const Architecture own = adopt(start, init->string(), genotype, corpus, chosen);
   chosen.mutable_inputs()->set_init(model_checksum(*start.model));
   Stage stage = plan_retraining(chosen, corpus, own);
   stage.init = file;
@@ -157,7 +172,9 @@ int64_t check_memory(const Stage& stage, const Corpus& corpus) {
   const TrainingSettings& settings = training_of(stage.config);
   const Model model(stage.spec, kernels::training_path(stage.config.compute()));
   const int copies = stage.config.has_search() ? search_copies(stage.config.search()) : kRetrainCopies;
-  const MemoryEstimate memory = estimate_memory(model, settings, {largest_batch(corpus, settings), copies});
+  const int64_t longest = longest_padded_length(corpus.train);
+  const int64_t largest_batch = std::min<int64_t>(settings.batch_tokens(), longest * corpus.train.size());
+  const MemoryEstimate memory = estimate_memory(model, settings, {largest_batch, longest, copies});
   check_fits(memory, kernels::memory_limit_bytes(model.path()), settings,
              stage.config.inputs().command() + ".training");
   return memory.total();
@@ -178,7 +195,8 @@ Outcome run_stage(const Stage& stage, const Corpus& corpus, const fs::path& out,
   ModelCard card{.vocabulary = corpus.vocabulary, .config = to_text(config)};
   *card.description.mutable_spec() = stage.spec;
   *card.description.mutable_architecture() = stage.architecture;
-  card.description.set_length_ratio(length_ratio(corpus.train));
+  card.description.set_training_length(longest_padded_length(corpus.train));
+  if (!corpus.is_text()) card.description.set_length_ratio(length_ratio(corpus.train));
 
   const Run run{label, &corpus, &folder, &model, std::move(card), training_of(config), key};
   return config.has_search() ? search(run, config.search(), stage.costs, stop) : retrain(run, config.retrain(), stop);

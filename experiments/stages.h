@@ -21,8 +21,11 @@ struct Stage {
 
 CostMeter cost_meter(const Config& config, int64_t vocabulary_size);
 
+// Throws unless both are for translation, or both for a language model. `name` is the architecture's.
+void check_task(const Architecture& architecture, std::string_view name, const Corpus& corpus);
+
 // If `out` holds no checkpoint yet, this measures what the space's budget needs, and refuses one that cannot be met.
-Stage plan_search(const Config& config, const Corpus& corpus, const std::filesystem::path& out);
+Stage plan_search(Config config, const Corpus& corpus, const std::filesystem::path& out);
 
 // Gives the config the budget's size, wherever it has none of its own.
 void fill_in_size(Config& config, const Budget& budget);

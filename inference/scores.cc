@@ -46,6 +46,9 @@ ScoreCounts& ScoreCounts::operator+=(const ScoreCounts& other) {
   for (size_t n = 0; n < characters.size(); ++n) characters[n] += other.characters[n];
   exact_lines += other.exact_lines;
   lines += other.lines;
+  nats += other.nats;
+  tokens += other.tokens;
+  text_characters += other.text_characters;
   return *this;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <cmath>
+#include <numbers>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,10 @@ struct ScoreCounts {
   std::array<Overlap, 6> characters;
   double exact_lines = 0;
   double lines = 0;
+  // For a language model, a line is a window of its text.
+  double nats = 0;
+  double tokens = 0;
+  double text_characters = 0;
 
   ScoreCounts& operator+=(const ScoreCounts& other);
 
@@ -30,6 +36,9 @@ struct ScoreCounts {
   double bleu() const;
   double chrf() const;
   double exact() const { return 100 * exact_lines / lines; }  // lines equal to their reference, but for spacing
+
+  double bits_per_character() const { return nats / std::numbers::ln2 / text_characters; }
+  double perplexity() const { return std::exp(nats / tokens); }
 };
 
 // One for each line, against one reference.

@@ -2,19 +2,43 @@
 
 #include <ATen/ops/scaled_dot_product_attention.h>
 
+#include "kernels/autograd.h"
 #include "kernels/padding.h"
 
 namespace revdarts::kernels {
+namespace {
+
+// Float, so that a result is rounded once as in our own kernels, and aligned, as a GPU's fused attention needs.
+Tensor fresh_floats(const Tensor& x) {
+  return x.to(at::kFloat, /*non_blocking=*/false, /*copy=*/true, at::MemoryFormat::Contiguous);
+}
+
+Recording record(const Attention& attention) {
+  const auto attend = [&](const std::vector<Tensor>& in) {
+    return plain::attend({in[0], in[1], in[2], attention.heads, attention.key_lengths, attention.causal});
+  };
+  return {attend, {fresh_floats(attention.queries), fresh_floats(attention.keys), fresh_floats(attention.values)}};
+}
+
+}  // namespace
 
 Tensor plain::attend(const Attention& attention) {
-  const auto by_head = [&](const Tensor& x) { return x.unflatten(-1, {attention.heads, -1}).transpose(1, 2); };
-  std::optional<Tensor> visible;
-  if (attention.key_lengths.defined()) {
-    visible = real_positions(attention.key_lengths, attention.keys.size(1)).unsqueeze(1).unsqueeze(1);
-  }
-  const Tensor mixed = at::scaled_dot_product_attention(by_head(attention.queries), by_head(attention.keys),
-                                                        by_head(attention.values), visible, 0, attention.causal);
-  return mixed.transpose(1, 2).flatten(2);
+  if (!attention.key_lengths.defined()) return attend(attention, {});
+  return attend(attention, real_positions(attention.key_lengths, attention.keys.size(1)).unsqueeze(1).unsqueeze(1));
+}
+
+Tensor plain::attend(const Attention& attention, const Tensor& visible) {
+  const int64_t heads = attention.heads;
+  return join_heads(at::scaled_dot_product_attention(
+      by_head(attention.queries, heads), by_head(attention.keys, heads), by_head(attention.values, heads),
+      visible.defined() ? std::optional(visible) : std::nullopt, 0, attention.causal));
+}
+
+void chunked::attend(const Attention& attention, const Tensor& y) { y.copy_(record(attention).value()); }
+
+void chunked::attend_backward(const Attention& attention, const Tensor& dy, const AttentionGradients& gradients) {
+  record(attention).backward(fresh_floats(dy),
+                             {gradients.queries.zero_(), gradients.keys.zero_(), gradients.values.zero_()});
 }
 
 }  // namespace revdarts::kernels

@@ -22,9 +22,21 @@ struct AttentionGradients {
 
 namespace plain {
 Tensor attend(const Attention& attention);  // differentiable
-}
+// The same over the keys that `visible` marks, in place of lengths and causality: [batch, heads, query time, key time].
+Tensor attend(const Attention& attention, const Tensor& visible);
 
-// For sentences: one thread takes a whole one, and the backward pass holds one head's weights at a time.
+// [batch, time, width] as [batch, heads, time, head width], and back.
+inline Tensor by_head(const Tensor& x, int64_t heads) { return x.unflatten(-1, {heads, -1}).transpose(1, 2); }
+inline Tensor join_heads(const Tensor& x) { return x.transpose(1, 2).flatten(2); }
+}  // namespace plain
+
+// Exact attention in chunks of queries and keys, with memory linear in the length: LibTorch's fused kernel.
+namespace chunked {
+void attend(const Attention& attention, const Tensor& y);
+void attend_backward(const Attention& attention, const Tensor& dy, const AttentionGradients& gradients);
+}  // namespace chunked
+
+// These hold one head's weights for a whole sentence, and leave longer sequences to the chunked ones.
 namespace tuned {
 void attend(const Attention& attention, const Tensor& y);
 void attend_backward(const Attention& attention, const Tensor& dy, const AttentionGradients& gradients);

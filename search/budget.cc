@@ -61,7 +61,7 @@ double CostMeter::cost(const Architecture& genotype) const {
   const ModelSpec spec = unroll_at_budget(genotype, vocabulary_size);
   const Limit& limit = genotype.budget().limit();
   if (!limit.has_milliseconds()) return static_cast<double>(count_parameters(spec));
-  Model model(spec, path);
+  Model model(for_inference(spec, decoding.rounds()), path);
   model.allocate();
   model.initialize({});
   return latency_milliseconds(model, {limit.sentence_tokens(), decoding});

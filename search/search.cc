@@ -164,7 +164,10 @@ ModelSpec supernet_of(const Architecture& space, const ModelSettings& model, con
 SearchBatches split_for_search(const Corpus& corpus, const SearchSettings& settings, RandomKey key) {
   Indices order = corpus.usable(corpus.train);
   const int64_t pairs = std::ssize(order);
-  if (pairs < 2) throw Error("a search needs at least 2 training pairs, one for the weights and one for alpha");
+  if (pairs < 2) {
+    throw Error("a search needs at least 2 training {}, one for the weights and one for alpha",
+                corpus.is_text() ? "windows" : "pairs");
+  }
   shuffle(order, key.fold("split"));
   const auto border =
       order.begin() +

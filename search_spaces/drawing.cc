@@ -19,10 +19,10 @@ struct Lanes {
   };
 
   Lanes(const Architecture& genotype, bool decoder)
-      : title(decoder ? "decoder" : "encoder"),
-        count(genotype.backbone() == Architecture::REVERSIBLE ? block_of(genotype, decoder).layer(0).node_size() : 1) {
+      : title(decoder ? "decoder" : "encoder"), count(splits_of(genotype, decoder)) {
     for (const NodePlace place : places_in(genotype)) {
-      if (place.decoder == decoder) boxes.push_back({node_at(genotype, place).op(0), place.node % count, place.layer});
+      if (place.decoder == decoder)
+        boxes.push_back({node_at(genotype, place).op(0), static_cast<int>(boxes.size()) % count, place.layer});
     }
   }
 
@@ -32,6 +32,11 @@ struct Lanes {
   int count;
   std::vector<Box> boxes;
 };
+
+std::vector<Lanes> stacks_of(const Architecture& genotype) {
+  if (is_language_model(genotype)) return {{genotype, /*decoder=*/true}};
+  return {{genotype, /*decoder=*/false}, {genotype, /*decoder=*/true}};
+}
 
 const char* colour_of(const std::string& operation) {
   if (operation.ends_with("attention")) return "#fde3c8";
@@ -101,19 +106,24 @@ std::string svg_group(const Lanes& lanes, int left) {
 }  // namespace
 
 std::string draw_dot(const Architecture& genotype) {
-  return fmt::format("digraph genotype {{\n  node [shape=box, style=\"rounded,filled\"];\n{}{}}}\n",
-                     dot_cluster({genotype, /*decoder=*/false}), dot_cluster({genotype, /*decoder=*/true}));
+  std::string text = "digraph genotype {\n  node [shape=box, style=\"rounded,filled\"];\n";
+  for (const Lanes& lanes : stacks_of(genotype)) text += dot_cluster(lanes);
+  return text + "}\n";
 }
 
 std::string draw_svg(const Architecture& genotype) {
-  const Lanes encoder(genotype, /*decoder=*/false);
-  const Lanes decoder(genotype, /*decoder=*/true);
+  std::string groups;
+  int right = 0;
+  int bottom = 0;
+  for (const Lanes& lanes : stacks_of(genotype)) {
+    groups += svg_group(lanes, std::exchange(right, right + svg_width(lanes)));
+    bottom = std::max(bottom, svg_bottom(lanes));
+  }
   return fmt::format(
       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
       "font-family=\"sans-serif\" font-size=\"13\" text-anchor=\"middle\">\n"
-      "<rect width=\"{0}\" height=\"{1}\" fill=\"white\"/>\n{2}{3}</svg>\n",
-      svg_width(encoder) + svg_width(decoder) + 10, std::max(svg_bottom(encoder), svg_bottom(decoder)) + 12,
-      svg_group(encoder, 0), svg_group(decoder, svg_width(encoder)));
+      "<rect width=\"{0}\" height=\"{1}\" fill=\"white\"/>\n{2}</svg>\n",
+      right + 10, bottom + 12, groups);
 }
 
 }  // namespace revdarts

@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "search_spaces/drawing.h"
+#include "search_spaces/space.h"
 #include "support/atomic_file.h"
 #include "support/checksum.h"
 #include "support/error.h"
@@ -40,6 +41,7 @@ Architecture load_genotype(const std::filesystem::path& path, const Catalogue& c
   validate_genotype(genotype, catalogue, path.string(), &locations);
   if (genotype.has_budget()) check_budget(*genotype.mutable_budget(), path);
   make_explicit(genotype);
+  if (is_language_model(genotype)) genotype.clear_encoder();
   return genotype;
 }
 

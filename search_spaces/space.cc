@@ -5,25 +5,45 @@
 namespace revdarts {
 namespace {
 
+constexpr const char* kCrossAttention = "cross_attention";
+
 Architecture::Node& mutable_node_at(Architecture& architecture, NodePlace place) {
   auto* block = place.decoder ? architecture.mutable_decoder() : architecture.mutable_encoder();
   return *block->mutable_layer(place.layer)->mutable_node(place.node);
 }
 
-Architecture::Block open_block(int layers, int nodes, bool decoder) {
+Architecture::Block open_block(int layers, int nodes, bool ends_in_cross_attention) {
   Architecture::Block block;
   for (int i = 0; i < layers; ++i) {
     Architecture::Layer& layer = *block.add_layer();
     for (int k = 0; k < nodes; ++k) layer.add_node();
-    if (decoder) layer.mutable_node(nodes - 1)->add_op("cross_attention");
+    if (ends_in_cross_attention) layer.mutable_node(nodes - 1)->add_op(kCrossAttention);
   }
   return block;
+}
+
+// One layer of attention and an FFN in each stack, with cross-attention between them if there is an encoder.
+Architecture attention_and_ffn(SpaceSettings settings, bool with_encoder, const std::string& attention) {
+  const auto fill = [](Architecture::Block& block, const std::vector<std::string>& names) {
+    Architecture::Layer& layer = *block.add_layer();
+    for (const std::string& name : names) layer.add_node()->add_op(name);
+  };
+  settings.set_encoder_splits(0);
+  fill(with_encoder ? *settings.mutable_encoder() : *settings.mutable_decoder(), {attention, "ffn"});
+  if (with_encoder) fill(*settings.mutable_decoder(), {attention, kCrossAttention, "ffn"});
+  return expand_space(settings);
 }
 
 }  // namespace
 
 std::string NodePlace::name() const {
   return fmt::format("{}.{}.{}", decoder ? "decoder" : "encoder", layer + 1, node + 1);
+}
+
+int splits_of(const Architecture& architecture, bool decoder) {
+  const Architecture::Block& block = block_of(architecture, decoder);
+  if (architecture.backbone() == Architecture::RESIDUAL || block.layer().empty()) return 1;
+  return architecture.backbone() == Architecture::TWO_STREAM ? 2 : block.layer(0).node_size();
 }
 
 const Architecture::Block& block_of(const Architecture& architecture, bool decoder) {
@@ -51,14 +71,22 @@ Architecture expand_space(const SpaceSettings& settings) {
   space.set_backbone(settings.backbone());
   space.set_pooling(settings.pooling());
   space.set_norm(settings.norm());
+  space.set_positions(settings.positions());
   const int layers = settings.block_layers();
-  *space.mutable_encoder() =
-      settings.has_encoder() ? settings.encoder() : open_block(layers, settings.encoder_splits(), /*decoder=*/false);
+  const bool encodes = settings.has_encoder() || settings.encoder_splits() > 0;
+  if (encodes) {
+    *space.mutable_encoder() = settings.has_encoder()
+                                   ? settings.encoder()
+                                   : open_block(layers, settings.encoder_splits(), /*ends_in_cross_attention=*/false);
+  }
   *space.mutable_decoder() =
-      settings.has_decoder() ? settings.decoder() : open_block(layers, settings.decoder_splits(), /*decoder=*/true);
+      settings.has_decoder() ? settings.decoder() : open_block(layers, settings.decoder_splits(), encodes);
   for (const NodePlace place : places_in(space)) {
     Architecture::Node& node = mutable_node_at(space, place);
-    if (node.op().empty()) *node.mutable_op() = place.decoder ? settings.decoder_ops() : settings.encoder_ops();
+    if (!node.op().empty()) continue;
+    for (const std::string& name : place.decoder ? settings.decoder_ops() : settings.encoder_ops()) {
+      if (encodes || name != kCrossAttention) node.add_op(name);
+    }
   }
   return space;
 }
@@ -96,14 +124,17 @@ Architecture random_genotype(const Architecture& space, RandomKey key) {
   return narrow_space(space, random_picks(space, key));
 }
 
-Architecture transformer_genotype() {
+Architecture transformer_genotype(bool with_encoder) {
   SpaceSettings settings;
   settings.set_backbone(Architecture::RESIDUAL);
-  Architecture::Layer& encoder = *settings.mutable_encoder()->add_layer();
-  for (const char* name : {"self_attention", "ffn"}) encoder.add_node()->add_op(name);
-  Architecture::Layer& decoder = *settings.mutable_decoder()->add_layer();
-  for (const char* name : {"self_attention", "cross_attention", "ffn"}) decoder.add_node()->add_op(name);
-  return expand_space(settings);
+  return attention_and_ffn(settings, with_encoder, "self_attention");
+}
+
+Architecture reformer_genotype(bool with_encoder, const std::string& attention) {
+  SpaceSettings settings;
+  settings.set_backbone(Architecture::TWO_STREAM);
+  settings.set_positions(Architecture::AXIAL);
+  return attention_and_ffn(settings, with_encoder, attention);
 }
 
 Architecture reference_genotype(const Architecture& space) {

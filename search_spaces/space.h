@@ -18,6 +18,11 @@ struct NodePlace {
   std::string name() const;
 };
 
+inline bool is_language_model(const Architecture& architecture) { return architecture.encoder().layer().empty(); }
+
+// The stream's splits in one stack: 1 on the residual backbone.
+int splits_of(const Architecture& architecture, bool decoder);
+
 const Architecture::Block& block_of(const Architecture& architecture, bool decoder);
 const Architecture::Node& node_at(const Architecture& architecture, NodePlace place);
 std::vector<NodePlace> places_in(const Architecture& architecture);
@@ -40,7 +45,10 @@ Picks random_picks(const Architecture& space, RandomKey key);
 Architecture random_genotype(const Architecture& space, RandomKey key);
 
 // The standard pre-norm Transformer.
-Architecture transformer_genotype();
+Architecture transformer_genotype(bool with_encoder = true);
+
+// LSH attention and FFNs on two streams, with axial positions (Kitaev et al. 2020). Another attention may stand in.
+Architecture reformer_genotype(bool with_encoder, const std::string& attention = "lsh_attention");
 
 // Self-attention and FFN in turn in every node with a choice: the yardstick for the size of a searched model.
 Architecture reference_genotype(const Architecture& space);

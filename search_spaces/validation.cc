@@ -87,7 +87,7 @@ struct Validator {
         sees_source |= std::ranges::all_of(layer.node(k).op(), [&](const auto& name) { return reads_memory(name); });
       }
     }
-    if (decoder && !sees_source) {
+    if (decoder && !sees_source && !is_language_model(*architecture)) {
       cursor.fail("the decoder needs a node whose only op is cross_attention, or it may never see the source");
     }
   }
@@ -98,7 +98,13 @@ struct Validator {
           .fail("format version {}, but this revdarts reads up to {}. Upgrade revdarts", architecture->version(),
                 latest);
     }
-    check_block(/*decoder=*/false, root);
+    const auto needs_encoder = [&](NodePlace place) {
+      return std::ranges::any_of(node_at(*architecture, place).op(),
+                                 [&](const auto& name) { return reads_memory(name); });
+    };
+    if (!is_language_model(*architecture) || std::ranges::any_of(places_in(*architecture), needs_encoder)) {
+      check_block(/*decoder=*/false, root);
+    }
     check_block(/*decoder=*/true, root);
   }
 };

@@ -29,7 +29,9 @@ Tensor send(const Tensor& tokens, const at::Device& device) {
 }  // namespace
 
 Batch Batch::slice(int64_t first, int64_t count) const {
-  const auto rows = [&](const Tensor& tensor) { return tensor.slice(0, first, first + count); };
+  const auto rows = [&](const Tensor& tensor) {
+    return tensor.defined() ? tensor.slice(0, first, first + count) : tensor;
+  };
   return {{rows(source.tokens), rows(source.lengths)}, rows(target_input), rows(target_output), target_tokens};
 }
 
@@ -39,8 +41,13 @@ SourceBatch make_source_batch(const Sentences& sources, std::span<const int64_t>
 }
 
 Batch make_batch(const Pairs& pairs, std::span<const int64_t> indices, const at::Device& device) {
-  const Tensor output = pad(pairs.target, indices, kEnd);
-  return {make_source_batch(pairs.source, indices, device), send(pad(pairs.target, indices, kBegin), device),
+  Tensor input = pad(pairs.target, indices, kBegin);
+  Tensor output = pad(pairs.target, indices, kEnd);
+  if (pairs.is_text()) {
+    output = input.slice(1, 1).contiguous();
+    input = input.slice(1, 0, -1).contiguous();
+  }
+  return {pairs.is_text() ? SourceBatch() : make_source_batch(pairs.source, indices, device), send(input, device),
           send(output, device), (output != kPadding).sum().item<int64_t>()};
 }
 

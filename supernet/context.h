@@ -26,6 +26,7 @@ struct Context {
   Tensor lengths;  // [batch]; undefined in the decoder, where no real position can see padding
   Memory memory;
   bool differentiable = false;
+  RandomKey key;  // differs with the step, the phase and the node in training; in evaluation, with the node alone
 };
 
 // What an operation remembers between steps of decoding. Each tensor has one row for each hypothesis.

@@ -4,7 +4,7 @@
 
 #include "kernels/dropout.h"
 #include "supernet/linear.h"
-#include "supernet/model.pb.h"
+#include "supernet/positions.h"
 
 namespace revdarts {
 
@@ -14,7 +14,7 @@ class Embedding {
  public:
   Embedding(const Scope& scope, const ModelSpec& spec);
 
-  // up(dropout(table[tokens] * sqrt(embedding) + sinusoids)), for positions from `first_time` on.
+  // up(dropout(table[tokens] * sqrt(embedding) + positions)), for times from `first_time` on.
   Traced embed(const Tensor& tokens, int64_t first_time, const kernels::Dropout& dropout) const;
 
   // From the decoder's output to the table's width.
@@ -24,13 +24,11 @@ class Embedding {
   const PackedLinear& output_layer() const { return table_; }
 
  private:
-  Tensor sinusoids(int64_t first_time, int64_t count) const;
-
   kernels::Path path_;
   PackedLinear table_;
+  Positions positions_;
   std::optional<PackedLinear> up_;
   std::optional<PackedLinear> down_;
-  mutable Tensor sinusoids_;
 };
 
 }  // namespace revdarts

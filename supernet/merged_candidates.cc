@@ -67,15 +67,32 @@ void MergedCandidates::lay_out_cores(const Scope& scope) {
 }
 
 Traced MergedCandidates::forward(const Tensor& x, const Context& context, std::span<Cache> caches) const {
-  Tape tape{.x = x,
-            .cores = kernels::empty_channels(x, cores_width_, path_.compute()),
-            .weights = mixture_ != nullptr ? mixture_->weights() : std::vector{1.0}};
-  run_cores(context, caches, tape);
+  Tape tape = run_cores(x, context, caches);
   Tensor y = mix(tape);
   return {std::move(y), [this, tape = std::move(tape)](const Tensor& dy) { return backward(tape, dy); }};
 }
 
-void MergedCandidates::run_cores(const Context& context, std::span<Cache> caches, Tape& tape) const {
+Traced MergedCandidates::forward_in_chunks(const Tensor& x, const Context& context, int64_t chunk) const {
+  const auto chunks_of = [chunk](const Tensor& whole) { return whole.flatten(0, 1).unsqueeze(0).split(chunk, 1); };
+  const std::vector<Tensor> inputs = chunks_of(x);
+  Tensor y = kernels::empty_channels(x, width_, path_.full());
+  const std::vector<Tensor> results = chunks_of(y);
+  for (size_t i = 0; i < inputs.size(); ++i) results[i].copy_(mix(run_cores(inputs[i], context, {})));
+  return {std::move(y), [=, this](const Tensor& dy) {
+            Tensor dx = kernels::empty_channels(dy, width_, path_.full());
+            const std::vector<Tensor> from = chunks_of(dy);
+            const std::vector<Tensor> to = chunks_of(dx);
+            for (size_t i = 0; i < inputs.size(); ++i)
+              to[i].copy_(backward(run_cores(inputs[i], context, {}), from[i]));
+            return dx;
+          }};
+}
+
+MergedCandidates::Tape MergedCandidates::run_cores(const Tensor& x, const Context& context,
+                                                   std::span<Cache> caches) const {
+  Tape tape{.x = x,
+            .cores = kernels::empty_channels(x, cores_width_, path_.compute()),
+            .weights = mixture_ != nullptr ? mixture_->weights() : std::vector{1.0}};
   const Tensor projected = input_ ? input_->forward(tape.x, path_.compute()) : Tensor();
   for (const Slot& slot : slots_) {
     if (slot.host != nullptr) continue;
@@ -87,6 +104,7 @@ void MergedCandidates::run_cores(const Context& context, std::span<Cache> caches
       slot.core.of(tape.cores).copy_(slot.operation->step(input, context, caches[slot.candidate]));
     }
   }
+  return tape;
 }
 
 Tensor MergedCandidates::mix(const Tape& tape) const {

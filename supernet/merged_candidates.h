@@ -30,6 +30,10 @@ class MergedCandidates {
   // With `caches`, one for each candidate, it runs one step of decoding.
   Traced forward(const Tensor& x, const Context& context, std::span<Cache> caches) const;
 
+  // The same for position-wise candidates, `chunk` positions at a time. The wide tensor between the two products never
+  // exists whole: the backward pass makes each chunk of it again.
+  Traced forward_in_chunks(const Tensor& x, const Context& context, int64_t chunk) const;
+
  private:
   // A run of channels.
   struct Range {
@@ -60,7 +64,7 @@ class MergedCandidates {
   void find_hosts();
   void lay_out_inputs(const Scope& scope);
   void lay_out_cores(const Scope& scope);
-  void run_cores(const Context& context, std::span<Cache> caches, Tape& tape) const;
+  Tape run_cores(const Tensor& x, const Context& context, std::span<Cache> caches) const;
   Tensor mix(const Tape& tape) const;
   Tensor backward(const Tape& tape, const Tensor& dy) const;
   std::vector<double> log_weight_gradients(const Tape& tape, const Tensor& dy, const Tensor& dcores) const;

@@ -40,8 +40,14 @@ void DecoderState::select(const std::vector<int64_t>& rows) {
 Model::Model(const ModelSpec& spec, const kernels::Path& path)
     : inventory_{path},
       embedding_(Scope{&inventory_} / "embedding", spec),
-      encoder_(Scope{&inventory_} / "encoder", spec, /*decoder=*/false, std::bind_front(&Model::mixture_of, this)),
+      encoder_(make_encoder(spec)),
       decoder_(Scope{&inventory_} / "decoder", spec, /*decoder=*/true, std::bind_front(&Model::mixture_of, this)) {}
+
+std::optional<Stack> Model::make_encoder(const ModelSpec& spec) {
+  if (!spec.has_encoder()) return std::nullopt;
+  return std::optional<Stack>(std::in_place, Scope{&inventory_} / "encoder", spec, /*decoder=*/false,
+                              std::bind_front(&Model::mixture_of, this));
+}
 
 const Mixture* Model::mixture_of(const ModelSpec::Node& node) {
   return &mixtures_.try_emplace(node.mixture(), alphas_, node).first->second;
@@ -61,7 +67,7 @@ void Model::keep(const std::string& name, const Mixture::Live& live) {
     throw Error("node {} must keep at least one of its {} candidates", name, mixture.size());
   }
   mixture.set_live(live);
-  encoder_.follow(mixture);
+  if (encoder_) encoder_->follow(mixture);
   decoder_.follow(mixture);
 }
 
@@ -71,9 +77,10 @@ void Model::initialize(RandomKey key) const {
 }
 
 Traced Model::encode(const SourceBatch& source, const Pass& pass) const {
+  if (!encoder_) return {{}, std::identity()};
   const Traced embedded = embedding_.embed(source.tokens, 0, pass.dropout.fold("source"));
   const Context context{.lengths = source.lengths, .differentiable = has_backward(pass)};
-  const Traced encoded = encoder_.forward(embedded.value, context, pass_for("encoder", pass));
+  const Traced encoded = encoder_->forward(embedded.value, context, pass_for("encoder", pass));
   return {encoded.value, [first = encoded.backward, second = embedded.backward](const Tensor& gradient) {
             return second(first(gradient));
           }};
@@ -82,7 +89,7 @@ Traced Model::encode(const SourceBatch& source, const Pass& pass) const {
 Traced Model::forward(const Batch& batch, const Pass& pass) const {
   const Traced encoded = encode(batch.source, pass);
   const Memory memory{encoded.value, batch.source.lengths,
-                      has_backward(pass) ? at::zeros_like(encoded.value, path().full()) : Tensor()};
+                      encoder_ && has_backward(pass) ? at::zeros_like(encoded.value, path().full()) : Tensor()};
   const Traced embedded = embedding_.embed(batch.target_input, 0, pass.dropout.fold("target"));
   const Context context{.memory = memory, .differentiable = has_backward(pass)};
   const Traced decoded = decoder_.forward(embedded.value, context, pass_for("decoder", pass));
@@ -104,14 +111,15 @@ DecoderState Model::start_decoding(const SourceBatch& source) const {
 
 Tensor Model::decode(const Tensor& tokens, DecoderState& state) const {
   const Tensor embedded = embedding_.embed(tokens.unsqueeze(1), state.time_++, {}).value;
-  const Tensor hidden = decoder_.forward(embedded, {.memory = state.memory_}, {}, &state.caches_).value;
+  const Tensor hidden =
+      decoder_.forward(embedded, {.memory = state.memory_}, pass_for("decoder", {}), &state.caches_).value;
   state.memory_.states.reset();
   return output_layer().forward(embedding_.project_down(hidden).value, path().full()).squeeze(1);
 }
 
-int64_t Model::activation_bytes(reversible::Backprop backprop) const {
-  return encoder_.kept_bytes(backprop) + decoder_.kept_bytes(backprop) +
-         std::max(encoder_.working_bytes(), decoder_.working_bytes());
+int64_t Model::activation_bytes(reversible::Backprop backprop, int64_t time) const {
+  const int64_t kept = decoder_.kept_bytes(backprop, time) + (encoder_ ? encoder_->kept_bytes(backprop, time) : 0);
+  return kept + std::max(decoder_.working_bytes(time), encoder_ ? encoder_->working_bytes(time) : 0);
 }
 
 int64_t count_parameters(const ModelSpec& spec) { return Model(spec, {}).weights().count(); }

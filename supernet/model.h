@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "supernet/batch.h"
@@ -24,8 +25,8 @@ class DecoderState {
   int64_t time_ = 0;
 };
 
-// An encoder-decoder network. One class serves search, retraining and inference: a genotype is a search space with one
-// candidate in each node.
+// An encoder-decoder network, or a decoder alone. One class serves search, retraining and inference: a genotype is a
+// search space with one candidate in each node.
 class Model {
  public:
   // Only declares the parameters. Call `allocate` before use.
@@ -50,6 +51,9 @@ class Model {
   Traced forward(const Batch& batch, const Pass& pass) const;
   const PackedLinear& output_layer() const { return embedding_.output_layer(); }
 
+  bool is_language_model() const { return !encoder_; }
+
+  // A language model takes only the number of sentences from `source`.
   DecoderState start_decoding(const SourceBatch& source) const;
   // Takes each hypothesis's latest token, and returns the logits of its next: [hypotheses, vocabulary].
   Tensor decode(const Tensor& tokens, DecoderState& state) const;
@@ -57,9 +61,10 @@ class Model {
   int64_t packed_bytes() const { return inventory_.packed_bytes; }
   int64_t matrix_shapes() const { return std::ssize(inventory_.matrix_shapes); }
   // About how much a training pass holds at its peak, for each position of the batch.
-  int64_t activation_bytes(reversible::Backprop backprop) const;
+  int64_t activation_bytes(reversible::Backprop backprop, int64_t time) const;
 
  private:
+  std::optional<Stack> make_encoder(const ModelSpec& spec);
   Traced encode(const SourceBatch& source, const Pass& pass) const;
   const Mixture* mixture_of(const ModelSpec::Node& node);
 
@@ -67,7 +72,7 @@ class Model {
   ParameterSet alphas_;
   std::map<std::string, Mixture> mixtures_;
   Embedding embedding_;
-  Stack encoder_;
+  std::optional<Stack> encoder_;
   Stack decoder_;
 };
 

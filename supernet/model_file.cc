@@ -1,5 +1,6 @@
 #include "supernet/model_file.h"
 
+#include "supernet/spec.h"
 #include "support/checksum.h"
 #include "support/error.h"
 #include "support/text_format.h"
@@ -9,7 +10,7 @@ namespace {
 
 bool is_buildable(const ModelSpec& spec, int64_t vocabulary_size) {
   const auto stack_fits = [&](const ModelSpec::Stack& stack) {
-    return stack.splits() > 0 && spec.width() % stack.splits() == 0 &&
+    return (spec.two_stream() ? stack.splits() == 2 : stack.splits() > 0 && spec.width() % stack.splits() == 0) &&
            std::ranges::all_of(stack.node(), [](const ModelSpec::Node& node) {
              const auto is_family = [&](int family) { return family >= 0 && family < node.op_size(); };
              return node.op_size() > 0 && node.heads() > 0 && node.inner_width() % node.heads() == 0 &&
@@ -17,8 +18,12 @@ bool is_buildable(const ModelSpec& spec, int64_t vocabulary_size) {
                     node.family_size() <= node.op_size();
            });
   };
-  return spec.vocabulary_size() == vocabulary_size && spec.width() > 0 && spec.embedding() > 0 &&
-         stack_fits(spec.encoder()) && stack_fits(spec.decoder());
+  const auto is_factor = [](int factor) { return factor > 0 && factor % 2 == 0; };
+  const bool long_parts_fit = spec.chunk() > 0 && spec.ffn_chunk() > 0 && spec.hashing().rounds() > 0 &&
+                              std::ranges::all_of(spec.hashing().bucket_factor(), is_factor) &&
+                              (!spec.has_axial() || (spec.axial().rows() > 0 && spec.axial().columns() > 0));
+  return long_parts_fit && spec.vocabulary_size() == vocabulary_size && spec.width() > 0 && spec.embedding() > 0 &&
+         (!spec.has_encoder() || stack_fits(spec.encoder())) && stack_fits(spec.decoder());
 }
 
 }  // namespace
@@ -32,9 +37,9 @@ ModelCard ModelCard::load(const Hdf5Reader& file) {
   return card;
 }
 
-StoredModel StoredModel::load(const Hdf5Reader& file, const kernels::Path& path) {
+StoredModel StoredModel::load(const Hdf5Reader& file, const kernels::Path& path, int rounds) {
   StoredModel stored{ModelCard::load(file)};
-  stored.model = std::make_unique<Model>(stored.card.description.spec(), path);
+  stored.model = std::make_unique<Model>(for_inference(stored.card.description.spec(), rounds), path);
   stored.model->allocate();
   read_tensors(file, *stored.model);
   return stored;

@@ -25,7 +25,8 @@ struct StoredModel {
   ModelCard card;
   std::unique_ptr<Model> model;
 
-  static StoredModel load(const Hdf5Reader& file, const kernels::Path& path);
+  // `rounds` is as for `for_inference`.
+  static StoredModel load(const Hdf5Reader& file, const kernels::Path& path, int rounds = 0);
 };
 
 void write_model(Hdf5Writer& file, const ModelCard& card, const Model& model);

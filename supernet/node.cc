@@ -10,7 +10,7 @@
 namespace revdarts {
 
 Node::Node(const ModelSpec::Node& spec, Architecture::Norm norm, const Site& site, const Mixture* mixture)
-    : path_(site.scope.path()), width_(site.width), mixture_(mixture) {
+    : path_(site.scope.path()), width_(site.width), ffn_chunk_(site.ffn_chunk), mixture_(mixture) {
   for (const std::string& name : spec.op()) {
     Site own = site;
     own.scope = site.scope / name;
@@ -32,6 +32,11 @@ Candidates Node::running() const {
     if (live && candidates_[i]->parts().core_width > 0) result.push_back({candidates_[i].get(), i});
   }
   return result;
+}
+
+bool Node::runs_in_chunks(int64_t time) const {
+  return merged_ && time > ffn_chunk_ &&
+         std::ranges::all_of(running(), &Operation::is_position_wise, &Candidate::operation);
 }
 
 void Node::lay_out(const Scope& scope) {
@@ -56,7 +61,9 @@ reversible::Update Node::run(const kernels::Pool& input, const Context& context,
                              std::span<Cache> caches) const {
   if (merged_ && pre_norm_) {
     const Norm* norm = &*pre_norm_;
-    Traced mixed = merged_->forward(norm->forward(input), context, caches);
+    const Tensor x = norm->forward(input);
+    Traced mixed = runs_in_chunks(x.size(1)) ? merged_->forward_in_chunks(x, context, ffn_chunk_)
+                                             : merged_->forward(x, context, caches);
     return {.value = mixed.value,
             .dropout = dropout,
             .backward = [this, norm, input, dropout, backward = std::move(mixed.backward)](
@@ -91,11 +98,11 @@ Tensor Node::plain_g(const Tensor& pooled, const Context& context, const kernels
   return pre_norm_ ? kernels::plain::apply_dropout(sum, dropout) : sum;
 }
 
-int64_t Node::kept_bytes() const {
+int64_t Node::kept_bytes(int64_t time) const {
   int64_t channels = width_;
   for (const auto& candidate : candidates_) {
     const auto inside = [&](const auto& other) { return candidate->offset_in(*other).has_value(); };
-    if (merged_ && std::ranges::any_of(candidates_, inside)) continue;
+    if (runs_in_chunks(time) || (merged_ && std::ranges::any_of(candidates_, inside))) continue;
     const Operation::Parts& parts = candidate->parts();
     channels += (parts.input ? parts.input->out() : 0) + parts.core_width + parts.kept_width;
   }

@@ -31,17 +31,19 @@ class Node {
   void follow_mixture();
 
   size_t candidate_count() const { return candidates_.size(); }
-  // About what `run` keeps of each position for its backward pass.
-  int64_t kept_bytes() const;
+  // About what `run` keeps of each position for its backward pass, in sequences of this length.
+  int64_t kept_bytes(int64_t time) const;
 
  private:
   Candidates running() const;
+  bool runs_in_chunks(int64_t time) const;
   void lay_out(const Scope& scope);
   Tensor plain_g(const Tensor& pooled, const Context& context, const kernels::Dropout& dropout,
                  std::span<Cache> caches) const;
 
   kernels::Path path_;
   int64_t width_;
+  int64_t ffn_chunk_;
   const Mixture* mixture_;
   std::vector<std::unique_ptr<Operation>> candidates_;
   std::optional<Norm> pre_norm_;

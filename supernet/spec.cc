@@ -1,6 +1,7 @@
 #include "supernet/spec.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -12,8 +13,35 @@
 namespace revdarts {
 namespace {
 
-int splits_of(const Architecture& architecture, bool decoder) {
-  return architecture.backbone() == Architecture::REVERSIBLE ? block_of(architecture, decoder).layer(0).node_size() : 1;
+// How many parts the model's width is cut into.
+int parts_of(const Architecture& architecture, bool decoder) {
+  return architecture.backbone() == Architecture::TWO_STREAM ? 1 : splits_of(architecture, decoder);
+}
+
+int divide_up(int64_t count, int64_t by) { return static_cast<int>((count + by - 1) / by); }
+
+ModelSpec::Hashing hashing_of(const ModelSettings& settings) {
+  constexpr int kMostInOneFactor = 64;
+  ModelSpec::Hashing hashing;
+  hashing.set_rounds(settings.rounds());
+  int buckets =
+      settings.buckets() > 0 ? settings.buckets() : divide_up(int64_t{2} * settings.length(), settings.chunk());
+  if (buckets > kMostInOneFactor) {
+    hashing.add_bucket_factor(static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::sqrt(buckets)))));
+    buckets = divide_up(buckets, hashing.bucket_factor(0));
+  }
+  if (buckets > 1) hashing.add_bucket_factor(buckets + (buckets % 2));
+  return hashing;
+}
+
+ModelSpec::Axial axial_shape(const ModelSettings& settings) {
+  const int length = std::max(1, settings.length());
+  const int rows = settings.axial_rows();
+  const int needed = rows > 0 ? divide_up(length, rows) : static_cast<int>(std::ceil(std::sqrt(length)));
+  ModelSpec::Axial shape;
+  shape.set_columns(settings.axial_columns() > 0 ? settings.axial_columns() : needed);
+  shape.set_rows(rows > 0 ? rows : divide_up(length, shape.columns()));
+  return shape;
 }
 
 int scaled(int width, double ratio) { return std::max(1, static_cast<int>(std::lround(width * ratio))); }
@@ -23,7 +51,7 @@ ModelSpec::Stack unroll_stack(const Architecture& architecture, const ModelSetti
   const Architecture::Block& block = block_of(architecture, decoder);
   ModelSpec::Stack stack;
   stack.set_splits(splits_of(architecture, decoder));
-  const int width = settings.width() / stack.splits();
+  const int width = settings.width() / parts_of(architecture, decoder);
   for (int i = 0; i < layers; ++i) {
     const int layer = i % block.layer_size();
     for (int k = 0; k < block.layer(layer).node_size(); ++k) {
@@ -42,19 +70,23 @@ ModelSpec::Stack unroll_stack(const Architecture& architecture, const ModelSetti
 }  // namespace
 
 int width_multiple(const Architecture& architecture, int heads) {
-  return std::lcm(splits_of(architecture, /*decoder=*/false), splits_of(architecture, /*decoder=*/true)) * heads;
+  return std::lcm(parts_of(architecture, /*decoder=*/false), parts_of(architecture, /*decoder=*/true)) * heads;
 }
 
 void check_size(const Architecture& architecture, const ModelSettings& settings, Depth depth) {
   const int multiple = width_multiple(architecture, settings.heads());
   if (const int width = settings.width(); width % multiple != 0) {
     const int below = width / multiple * multiple;
-    const std::string splits = architecture.backbone() == Architecture::REVERSIBLE
-                                   ? fmt::format("{} encoder and {} decoder splits, each of ",
-                                                 splits_of(architecture, false), splits_of(architecture, true))
-                                   : "";
+    std::string splits;
+    if (architecture.backbone() == Architecture::REVERSIBLE) {
+      if (!is_language_model(architecture)) splits = fmt::format("{} encoder and ", splits_of(architecture, false));
+      splits += fmt::format("{} decoder splits, each of ", splits_of(architecture, true));
+    }
     throw UsageError("a width of {} cannot be cut into {}{} heads. Use a multiple of {}, such as {}{}", width, splits,
                      settings.heads(), multiple, below > 0 ? fmt::format("{} or ", below) : "", below + multiple);
+  }
+  if (architecture.positions() == Architecture::AXIAL && settings.embedding() < 2) {
+    throw UsageError("axial positions need a channel for the row and one for the column. Raise model.embedding");
   }
   for (const NodePlace place : places_in(architecture)) {
     if (!std::ranges::all_of(node_at(architecture, place).op(), reads_memory)) continue;
@@ -73,7 +105,14 @@ ModelSpec unroll(const Architecture& architecture, const ModelSettings& settings
   spec.set_embedding(settings.embedding());
   spec.set_pooling(architecture.pooling());
   spec.set_norm(architecture.norm());
-  *spec.mutable_encoder() = unroll_stack(architecture, settings, /*decoder=*/false, depth.encoder);
+  spec.set_two_stream(architecture.backbone() == Architecture::TWO_STREAM);
+  spec.set_chunk(settings.chunk());
+  spec.set_ffn_chunk(settings.ffn_chunk());
+  *spec.mutable_hashing() = hashing_of(settings);
+  if (architecture.positions() == Architecture::AXIAL) *spec.mutable_axial() = axial_shape(settings);
+  if (!is_language_model(architecture)) {
+    *spec.mutable_encoder() = unroll_stack(architecture, settings, /*decoder=*/false, depth.encoder);
+  }
   *spec.mutable_decoder() = unroll_stack(architecture, settings, /*decoder=*/true, depth.decoder);
   return spec;
 }
@@ -83,8 +122,24 @@ ModelSpec unroll_at_budget(const Architecture& genotype, int64_t vocabulary_size
   return unroll(genotype, budget.model(), {budget.encoder_layers(), budget.decoder_layers()}, vocabulary_size);
 }
 
+void check_covers(const ModelSpec& spec, int64_t length) {
+  const ModelSpec::Axial& shape = spec.axial();
+  if (!spec.has_axial() || int64_t{shape.rows()} * shape.columns() >= length) return;
+  throw UsageError(
+      "axial positions of {} rows and {} columns cannot cover a length of {}. Raise model.axial_rows, "
+      "model.axial_columns or model.length, or shorten the sequences",
+      shape.rows(), shape.columns(), length);
+}
+
+ModelSpec for_inference(ModelSpec spec, int rounds) {
+  spec.mutable_hashing()->set_rounds(rounds > 0 ? rounds : 2 * spec.hashing().rounds());
+  return spec;
+}
+
 void group_into_families(ModelSpec& supernet) {
-  for (ModelSpec::Stack* stack : {supernet.mutable_encoder(), supernet.mutable_decoder()}) {
+  std::vector stacks = {supernet.mutable_decoder()};
+  if (supernet.has_encoder()) stacks.push_back(supernet.mutable_encoder());
+  for (ModelSpec::Stack* stack : stacks) {
     for (ModelSpec::Node& node : *stack->mutable_node()) {
       if (!node.has_mixture()) continue;
       std::map<std::string, int> numbers;

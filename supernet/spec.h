@@ -23,6 +23,12 @@ ModelSpec unroll(const Architecture& architecture, const ModelSettings& settings
 // At the size that the genotype's budget states.
 ModelSpec unroll_at_budget(const Architecture& genotype, int64_t vocabulary_size);
 
+// Throws unless the model has a position of its own for each of so many tokens.
+void check_covers(const ModelSpec& spec, int64_t length);
+
+// The same model with this many rounds of hashing, or for 0 with twice those of its training.
+ModelSpec for_inference(ModelSpec spec, int rounds);
+
 // Makes each mixture weigh families first, and then their members.
 void group_into_families(ModelSpec& supernet);
 

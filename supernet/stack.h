@@ -28,12 +28,16 @@ class Stack {
   void follow(const Mixture& mixture);
 
   // For each position, about what lives from the forward pass to the backward one, and what one node needs at work.
-  int64_t kept_bytes(reversible::Backprop backprop) const;
-  int64_t working_bytes() const;
+  int64_t kept_bytes(reversible::Backprop backprop, int64_t time) const;
+  int64_t working_bytes(int64_t time) const;
 
  private:
+  // The stream as the last norm reads it: two streams are averaged.
+  std::vector<Tensor> ends(const Tensor& stream) const { return stream.chunk(copies_, -1); }
+
   kernels::Path path_;
-  int64_t width_;
+  int64_t copies_;  // of the input in the stream
+  int64_t width_;   // of the stream
   reversible::Coupling coupling_;
   std::deque<Node> nodes_;
   Norm norm_;

@@ -58,6 +58,18 @@ double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, i
   return sum / static_cast<double>(tokens);
 }
 
+std::vector<ScoreCounts> count_windows(const Model& model, const Pairs& text) {
+  const double per_token = static_cast<double>(text.characters) / static_cast<double>(text.target.tokens.size());
+  std::vector<ScoreCounts> windows;
+  for (int64_t i = 0; i < text.size(); ++i) {
+    const Batch batch = make_batch(text, Indices{i}, model.path().device);
+    const auto tokens = static_cast<double>(batch.target_tokens);
+    windows.push_back(
+        {.nats = batch_loss(model, batch, {}, 0).unsmoothed, .tokens = tokens, .text_characters = tokens * per_token});
+  }
+  return windows;
+}
+
 int64_t tokens_at_once(const TrainingSettings& settings) {
   return std::min(settings.batch_tokens(), settings.slice_tokens());
 }

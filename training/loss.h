@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
+#include "inference/scores.h"
 #include "kernels/cross_entropy.h"
 #include "supernet/model.h"
 #include "training/settings.pb.h"
@@ -18,6 +20,9 @@ kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, c
 
 // Nats per target token over the corpus's usable pairs among `pairs`, without smoothing or dropout.
 double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, int64_t batch_tokens);
+
+// The loss of each window of a language model's text, which shares its characters among them by their tokens.
+std::vector<ScoreCounts> count_windows(const Model& model, const Pairs& text);
 
 // The most tokens that go through the model at one time.
 int64_t tokens_at_once(const TrainingSettings& settings);

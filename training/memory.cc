@@ -13,7 +13,7 @@ MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& setti
   // Measured. oneDNN compiles kernels for each shape of matrix, and for each size of piece that batches are cut into.
   const int64_t kernels =
       (64 + (model.path().tuned && !workload.one_shape ? 3 * model.matrix_shapes() : 0)) * kMebibyte;
-  const int64_t slice = std::min<int64_t>(workload.tokens, settings.slice_tokens());
+  const int64_t slice = std::max(workload.length, std::min<int64_t>(workload.tokens, settings.slice_tokens()));
   const int64_t vocabulary = model.output_layer().out();
   const int64_t logits =
       std::min(slice, kernels::positions_at_once(model.path(), vocabulary)) * vocabulary * 2 * kFloatBytes;
@@ -22,7 +22,7 @@ MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& setti
   return {.program = at_first + kernels,
           .parameters = model.weights().count() * workload.copies * kFloatBytes,
           .packed = model.packed_bytes(),
-          .activations = (slice * model.activation_bytes(backprop_of(settings))) + logits};
+          .activations = (slice * model.activation_bytes(backprop_of(settings), workload.length)) + logits};
 }
 
 void check_fits(const MemoryEstimate& estimate, int64_t limit, const TrainingSettings& settings,

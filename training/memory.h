@@ -20,6 +20,7 @@ struct MemoryEstimate {
 
 struct Workload {
   int64_t tokens = 0;      // of the largest batch
+  int64_t length = 0;      // of the longest sequence
   int copies = 0;          // tensors as large as the weights, those included
   bool one_shape = false;  // for all batches
 };

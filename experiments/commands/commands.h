@@ -18,6 +18,7 @@ Command search_command();
 Command export_command();
 Command retrain_command();
 Command translate_command();
+Command generate_command();
 Command score_command();
 Command evaluate_command();
 Command run_command();

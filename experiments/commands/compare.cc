@@ -4,6 +4,7 @@
 
 #include "experiments/commands/commands.h"
 #include "experiments/comparison/summary.h"
+#include "experiments/config.h"
 #include "support/atomic_file.h"
 #include "support/choices.h"
 #include "support/machine.h"
@@ -90,7 +91,6 @@ void run_compare(const Arguments& arguments) {
   ComparisonRequest request = read_request(arguments);
   const fs::path out = arguments.get("out");
   const std::string split = split_of(arguments);
-  const NamedMetric& metric = find_metric(arguments.has("metric") ? arguments.get("metric") : "bleu");
   const int64_t seeds = arguments.count("seeds", 3, kMostRuns);
   const auto jobs = static_cast<int>(arguments.count("jobs", 1, kMostRuns));
   ComputeSettings& compute = *request.config.mutable_compute();
@@ -98,6 +98,9 @@ void run_compare(const Arguments& arguments) {
 
   const Corpus corpus = Corpus::load(arguments.get("data"));
   corpus.held_out(split);
+  const NamedMetric& metric = arguments.has("metric") ? find_metric(arguments.get("metric"), corpus.is_text())
+                                                      : metrics_for(corpus.is_text()).front();
+  request.config = fit_to_corpus(request.config, corpus);
   const std::vector<Arm> arms = plan_arms(request, corpus);
   std::vector<Trial> trials;
   for (int repeat = 0; repeat < seeds; ++repeat) {
@@ -130,7 +133,7 @@ Command compare_command() {
       {"data", "FILE", "A corpus from `prepare`"},
       {"genotype",
        "G...",
-       "Files, runs, transformer, random (a draw for each seed) or search (one for each seed)",
+       "Files, runs, transformer, reformer, random (a draw for each seed) or search (one for each seed)",
        {},
        true},
       {"seeds", "N", "Runs of each; 3 by default"},
@@ -141,7 +144,9 @@ Command compare_command() {
       {"layers", "N", "", {"retrain.layers"}},
       {"parameters", "COUNT", "The size of all, embeddings included, such as 10M"},
       {"split", "valid|test", "The pairs to score; valid by default"},
-      {"metric", "bleu|chrf|exact", "The score whose differences are tested; bleu by default"},
+      {"metric", "NAME",
+       "The score whose differences are tested: bleu, chrf or exact; for a language model, bits_per_character or "
+       "perplexity. The first by default"},
       {"beam", "N", "", {"decoding.beam"}},
       {"jobs", "N", "Runs at a time, which share the threads; 1 by default"},
       {"trial", "K", "Do the K-th run alone and print no table, as under a scheduler"}};

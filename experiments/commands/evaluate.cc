@@ -1,9 +1,31 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+
 #include "experiments/commands/commands.h"
+#include "experiments/stages.h"
 #include "inference/translate.h"
 #include "support/choices.h"
+#include "training/loss.h"
 
 namespace revdarts {
 namespace {
+
+void score_text(const Model& model, const Pairs& text, bool as_json) {
+  const ScoreCounts counts = total(count_windows(model, text));
+  const auto unknown = std::ranges::count(text.target.tokens, kUnknown);
+  if (unknown > 0) log("evaluate: {} tokens are unknown to the model; the scores leave out what they were", unknown);
+  if (!as_json) {
+    std::cout << fmt::format("bits per character {:.4f}\nperplexity         {:.4f} for each token\n",
+                             counts.bits_per_character(), counts.perplexity());
+    return;
+  }
+  std::cout << Json{{"bits_per_character", counts.bits_per_character()},
+                    {"perplexity", counts.perplexity()},
+                    {"characters", text.characters},
+                    {"tokens", text.target.tokens.size()},
+                    {"unknown_tokens", unknown}}
+            << '\n';
+}
 
 void run_evaluate(const Arguments& arguments) {
   const Config config = arguments.config();
@@ -25,18 +47,24 @@ void evaluate(const std::filesystem::path& model, const Corpus& corpus, const st
               bool as_json) {
   const Pairs& pairs = corpus.held_out(split);
   const StoredModel stored = load_for_inference(model, config);
+  check_task(stored.card.description.architecture(), model.string(), corpus);
   check_vocabulary(stored.card, model.string(), corpus.vocabulary);
+  if (corpus.is_text()) {
+    check_covers(stored.card.description.spec(), longest_padded_length(pairs));
+    return score_text(*stored.model, pairs, as_json);
+  }
   log("evaluate: {} {} pairs, beam {}", pairs.size(), split, config.decoding().beam());
   print_scores(score(translate(stored, pairs.source, config.decoding()), pairs.references, config.scoring()), as_json);
 }
 
 Command evaluate_command() {
   std::vector<Flag> flags = {{"data", "FILE", "A corpus with the model's vocabulary"},
-                             {"split", "valid|test", "The pairs to translate; valid by default"},
-                             {"beam", "N", "", {"decoding.beam"}}};
+                             {"split", "valid|test", "The text to score; valid by default"},
+                             {"beam", "N", "", {"decoding.beam"}},
+                             {"rounds", "N", "", {"decoding.rounds"}}};
   std::ranges::copy(scoring_flags(), std::back_inserter(flags));
   return {.name = "evaluate",
-          .summary = "Translate and score a corpus's validation or test pairs",
+          .summary = "Score a model on a corpus's validation or test text",
           .example = "revdarts evaluate runs/model --data corpus.h5 --split test",
           .operand = "MODEL",
           .flags = flags,

@@ -18,19 +18,19 @@ void run_retrain(const Arguments& arguments) {
 }  // namespace
 
 Command retrain_command() {
-  return {
-      .name = "retrain",
-      .summary = "Train a genotype from fresh weights, or fine-tune a model",
-      .example = "revdarts retrain --data corpus.h5 --genotype genotype.txtpb --out runs/model",
-      .flags = {{"data", "FILE", "A corpus from `prepare`"},
-                {"genotype", "G",
-                 "A file from `export`, a run, or a baseline of about a searched model's size: transformer or random"},
-                {"init", "MODEL", "Start from this model, with its genotype and size"},
-                {"out", "RUN", "The run's folder; the same command again resumes it"},
-                {"width", "N", "", {"model.width"}},
-                {"layers", "N", "", {"retrain.layers"}},
-                {"parameters", "COUNT", "Choose the width that comes nearest to this size, such as 10M"}},
-      .run = run_retrain};
+  return {.name = "retrain",
+          .summary = "Train a genotype from fresh weights, or fine-tune a model",
+          .example = "revdarts retrain --data corpus.h5 --genotype genotype.txtpb --out runs/model",
+          .flags = {{"data", "FILE", "A corpus from `prepare`"},
+                    {"genotype", "G",
+                     "A file from `export`, a run, or a baseline of about a searched model's size: transformer, "
+                     "reformer or random"},
+                    {"init", "MODEL", "Start from this model, with its genotype and size"},
+                    {"out", "RUN", "The run's folder; the same command again resumes it"},
+                    {"width", "N", "", {"model.width"}},
+                    {"layers", "N", "", {"retrain.layers"}},
+                    {"parameters", "COUNT", "Choose the width that comes nearest to this size, such as 10M"}},
+          .run = run_retrain};
 }
 
 }  // namespace revdarts

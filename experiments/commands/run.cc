@@ -20,6 +20,7 @@ Config record_of(Config config, const Stage& search, const Corpus& corpus) {
   // Scoring comes last and stores nothing, so it may be done again in another way.
   config.clear_decoding();
   config.clear_scoring();
+  config.clear_generation();
   config.mutable_retrain()->mutable_training()->set_steps(retraining_steps(config, corpus));
   *config.mutable_search() = search.config.search();
   config.mutable_inputs()->set_command("run");
@@ -59,7 +60,8 @@ void publish_model(const fs::path& from, const fs::path& to) {
 
 void run_all(const Arguments& arguments) {
   const StopRequest stop(arguments.max_seconds());
-  const Config config = arguments.config();
+  Config config = arguments.config();
+  if (arguments.all("train").size() == 1) config = for_language_model(config);
   const fs::path out = arguments.get("out");
   const Architecture space = space_of(config);
   if (space.has_budget() && config.retrain().parameters() > 0) {

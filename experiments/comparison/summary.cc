@@ -14,13 +14,6 @@ constexpr int kBootstrapSamples = 2000;
 using Figure = std::function<double(const TrialResult&)>;
 using Row = std::vector<std::string>;
 
-const std::vector<NamedMetric>& metrics() {
-  static const std::vector<NamedMetric> all = {{"bleu", "BLEU", &ScoreCounts::bleu},
-                                               {"chrf", "chrF", &ScoreCounts::chrf},
-                                               {"exact", "exact", &ScoreCounts::exact}};
-  return all;
-}
-
 Figure figure_of(const NamedMetric& metric) {
   return [&metric](const TrialResult& trial) { return metric.score(total(trial.lines)); };
 }
@@ -69,11 +62,22 @@ RunCounts counts_of(const ArmResults& arm) {
 
 }  // namespace
 
-const NamedMetric& find_metric(std::string_view key) {
-  const auto found = std::ranges::find(metrics(), key, &NamedMetric::key);
-  if (found != metrics().end()) return *found;
-  std::vector<std::string> keys(metrics().size());
-  std::ranges::transform(metrics(), keys.begin(), &NamedMetric::key);
+const std::vector<NamedMetric>& metrics_for(bool text) {
+  static const std::vector<NamedMetric> of_translations = {{"bleu", "BLEU", &ScoreCounts::bleu},
+                                                           {"chrf", "chrF", &ScoreCounts::chrf},
+                                                           {"exact", "exact", &ScoreCounts::exact}};
+  static const std::vector<NamedMetric> of_text = {
+      {"bits_per_character", "bits per character", &ScoreCounts::bits_per_character, 3, true},
+      {"perplexity", "perplexity", &ScoreCounts::perplexity, 3, true}};
+  return text ? of_text : of_translations;
+}
+
+const NamedMetric& find_metric(std::string_view key, bool of_text) {
+  const std::vector<NamedMetric>& metrics = metrics_for(of_text);
+  const auto found = std::ranges::find(metrics, key, &NamedMetric::key);
+  if (found != metrics.end()) return *found;
+  std::vector<std::string> keys(metrics.size());
+  std::ranges::transform(metrics, keys.begin(), &NamedMetric::key);
   throw UsageError("unknown metric \"{}\". {}", key, suggest(key, keys));
 }
 
@@ -95,10 +99,10 @@ Table Summary::for_reading() const {
     Row row = {arms_[i].arm->label()};
     for (const Column& column : columns()) row.push_back(fixed(mean(arms_[i], column.figure), column.decimals));
     for (const NamedMetric& metric : metrics()) {
-      const std::string spread = deviation(arms_[i], figure_of(metric), 2);
-      row.push_back(fixed(mean(arms_[i], figure_of(metric)), 2) + (spread.empty() ? "" : " ± " + spread));
+      const std::string spread = deviation(arms_[i], figure_of(metric), metric.decimals);
+      row.push_back(fixed(mean(arms_[i], figure_of(metric)), metric.decimals) + (spread.empty() ? "" : " ± " + spread));
     }
-    row.push_back(i == 0 ? "" : fmt::format("{:+.2f}", difference(arms_[i])));
+    row.push_back(i == 0 ? "" : fmt::format("{:+.{}f}", difference(arms_[i]), tested_->decimals));
     row.push_back(i == 0 ? "" : fixed(p_values_[i], 4));
     table.rows.push_back(row);
   }
@@ -117,7 +121,7 @@ Table Summary::for_programs() const {
                arm.variant,
                corpus_,
                split_,
-               bleu_signature(arm.config.scoring()),
+               tested_->of_text ? "" : bleu_signature(arm.config.scoring()),
                tested_->key,
                std::to_string(arms_[i].trials.size())};
     for (const Column& column : columns()) row.push_back(fixed(mean(arms_[i], column.figure), column.decimals));
@@ -154,11 +158,14 @@ std::string Summary::note() const {
   const auto& [arm, trials] = arms_.front();
   const std::string over =
       trials.size() == 1 ? "One seed" : fmt::format("Means of {} seeds, with standard deviations", trials.size());
-  return fmt::format(
-      "{}, on the {} {} pairs of corpus {}. The difference is in {}, from the first row; p is from a paired bootstrap "
-      "over sentences and seeds. First row: beam {}, BLEU {}, chrF {}",
-      over, trials.front().lines.size(), split_, corpus_, tested_->title, arm->config.decoding().beam(),
-      bleu_signature(arm->config.scoring()), chrf_signature(arm->config.scoring()));
+  std::string note = fmt::format(
+      "{}, on the {} {} {} of corpus {}. The difference is in {}, from the first row; p is from a paired bootstrap "
+      "over {} and seeds",
+      over, trials.front().lines.size(), split_, tested_->of_text ? "windows" : "pairs", corpus_, tested_->title,
+      tested_->of_text ? "windows" : "sentences");
+  if (tested_->of_text) return note;
+  return fmt::format("{}. First row: beam {}, BLEU {}, chrF {}", note, arm->config.decoding().beam(),
+                     bleu_signature(arm->config.scoring()), chrf_signature(arm->config.scoring()));
 }
 
 }  // namespace revdarts

@@ -13,10 +13,15 @@ struct NamedMetric {
   std::string key;
   std::string title;
   Metric score;
+  int decimals = 2;
+  bool of_text = false;
 };
 
+// Those of a language model, or of translations.
+const std::vector<NamedMetric>& metrics_for(bool text);
+
 // Throws for an unknown key.
-const NamedMetric& find_metric(std::string_view key);
+const NamedMetric& find_metric(std::string_view key, bool of_text);
 
 struct ArmResults {
   const Arm* arm;
@@ -33,6 +38,7 @@ class Summary {
   Table of_each_trial() const;
 
  private:
+  const std::vector<NamedMetric>& metrics() const { return metrics_for(tested_->of_text); }
   double difference(const ArmResults& arm) const;
   std::string note() const;
 

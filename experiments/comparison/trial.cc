@@ -46,9 +46,12 @@ Outcome Trial::run(const StopRequest& stop) const {
   const Outcome outcome = run_stage(stage, *corpus_, folder_ / "retrain", stop);
   if (outcome == Outcome::kStopped) return outcome;
 
+  if (const fs::path file = folder_ / "genotype.txtpb"; outcome == Outcome::kFinished || !fs::exists(file)) {
+    save_genotype(stage.architecture, file);
+  }
+  if (corpus_->is_text()) return outcome;
   const StoredModel stored = model();
   if (const fs::path file = translations(*stored.model); !fs::exists(file)) {
-    save_genotype(stage.architecture, folder_ / "genotype.txtpb");
     const auto lines = translate(stored, corpus_->held_out(split_).source, config_.decoding());
     write_text(file, fmt::format("{}\n", fmt::join(lines, "\n")));
   }
@@ -60,6 +63,7 @@ TrialResult Trial::result() const {
   const ModelDescription& description = stored.card.description;
   double seconds = training_seconds({folder_ / "retrain" / "checkpoint.h5", kModelFormat});
   if (arm_->genotype == kFreshSearch) seconds += training_seconds({folder_ / "search" / "checkpoint.h5", kModelFormat});
+  const Pairs& scored = corpus_->held_out(split_);
   return {.seed = config_.seed(),
           .parameters = stored.model->weights().count(),
           .body_parameters = body_parameters(description.spec()),
@@ -67,8 +71,9 @@ TrialResult Trial::result() const {
           .steps = description.step(),
           .hours = seconds / 3600,
           .valid_loss = mean_loss(*stored.model, *corpus_, corpus_->valid, config_.retrain().training().slice_tokens()),
-          .lines = count_lines(LineReader(translations(*stored.model)).remaining_lines(),
-                               corpus_->held_out(split_).references, config_.scoring())};
+          .lines = corpus_->is_text() ? count_windows(*stored.model, scored)
+                                      : count_lines(LineReader(translations(*stored.model)).remaining_lines(),
+                                                    scored.references, config_.scoring())};
 }
 
 Architecture Trial::genotype() const {
@@ -94,8 +99,8 @@ Stage Trial::retraining(Architecture genotype) const {
 }
 
 StoredModel Trial::model() const {
-  return StoredModel::load({folder_ / "retrain" / "model.h5", kModelFormat},
-                           kernels::inference_path(config_.compute()));
+  return StoredModel::load({folder_ / "retrain" / "model.h5", kModelFormat}, kernels::inference_path(config_.compute()),
+                           config_.decoding().rounds());
 }
 
 // Its name tells what it was made with, so that another beam or a longer training makes it anew.

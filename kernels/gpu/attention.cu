@@ -1,6 +1,5 @@
 // A block takes one head of one sentence, whole, in shared memory. LibTorch's fused attention is made for long
 // sequences and pads short ones to its tiles; it takes over where a head does not fit.
-#include "kernels/autograd.h"
 #include "kernels/gpu/launch.cuh"
 
 namespace revdarts::kernels::gpu {
@@ -204,22 +203,13 @@ __global__ void __launch_bounds__(kThreads)
   head.mix(weights.transposed(), dmixed, p.query_time, dvalues, p.key_time);
 }
 
-// In float, so that the results are rounded once whichever way they are made.
-Recording through_libtorch(const Attention& attention) {
-  const auto attend = [&](const std::vector<Tensor>& in) {
-    return plain::attend({in[0], in[1], in[2], attention.heads, attention.key_lengths, attention.causal});
-  };
-  const auto floats = [](const Tensor& x) { return x.to(at::kFloat).clone(at::MemoryFormat::Contiguous); };
-  return {attend, {floats(attention.queries), floats(attention.keys), floats(attention.values)}};
-}
-
 }  // namespace
 
 void attend(const Attention& attention, const Tensor& y) {
   const Problem problem(attention);
   const Grid grid = problem.grid(1);
   if (grid.shared_bytes <= kSharedBytes) return launch(forward, grid, problem, View(y));
-  y.copy_(through_libtorch(attention).value());
+  chunked::attend(attention, y);
 }
 
 void attend_backward(const Attention& attention, const Tensor& dy, const AttentionGradients& gradients) {
@@ -229,8 +219,7 @@ void attend_backward(const Attention& attention, const Tensor& dy, const Attenti
   if (grid.shared_bytes <= kSharedBytes) {
     return launch(backward, grid, problem, View(dy), View(queries), View(keys), View(values));
   }
-  through_libtorch(attention).backward(dy.clone(at::MemoryFormat::Contiguous),
-                                       {queries.zero_(), keys.zero_(), values.zero_()});
+  chunked::attend_backward(attention, dy, gradients);
 }
 
 }  // namespace revdarts::kernels::gpu

@@ -6,47 +6,11 @@
 #define HWY_TARGET_INCLUDE "kernels/tuned/attention.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/tuned/simd-inl.h"
+#include "kernels/tuned/combine-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace revdarts::kernels::HWY_NAMESPACE {
 namespace {
-
-// Scalars whose entry (m, k) is at data[m * m_stride + k * k_stride].
-struct Scalars {
-  const float* data;
-  int64_t m_stride;
-  int64_t k_stride;
-};
-
-struct Vectors {
-  const float* data;
-  int64_t stride;
-};
-
-template <int64_t kCount, typename Emit>
-HWY_INLINE void combine_some(int64_t first, Scalars a, Vectors b, int64_t depth, const Emit& emit) {
-  std::array<Vector, kCount> sums;
-  HWY_UNROLL(8)
-  for (Vector& sum : sums) sum = zero();
-  const float* scalars = a.data + (first * a.m_stride);
-  for (int64_t k = 0; k < depth; ++k, scalars += a.k_stride) {
-    const Vector vector = load(b.data + (k * b.stride));
-    HWY_UNROLL(8)
-    for (int64_t m = 0; m < kCount; ++m) sums[m] = hn::MulAdd(splat(scalars[m * a.m_stride]), vector, sums[m]);
-  }
-  HWY_UNROLL(8)
-  for (int64_t m = 0; m < kCount; ++m) emit(first + m, sums[m]);
-}
-
-// emit(m, the sum over k < depth of a(m, k) * b(k)) for each m < count. Every product in attention has this form.
-template <typename Emit>
-HWY_FLATTEN void combine(int64_t count, Scalars a, Vectors b, int64_t depth, Emit emit) {
-  int64_t m = 0;
-  for (; m + 8 <= count; m += 8) combine_some<8>(m, a, b, depth, emit);
-  for (; m + 4 <= count; m += 4) combine_some<4>(m, a, b, depth, emit);
-  for (; m < count; ++m) combine_some<1>(m, a, b, depth, emit);
-}
 
 auto into(float* first, int64_t stride) {
   return [first, stride](int64_t m, Vector v) { store(v, first + (m * stride)); };
@@ -112,7 +76,11 @@ struct Sentence {
   int64_t length = 0;
 };
 
+// Beyond this the square of weights leaves the cache, and there are too few sentences to share among the threads.
+bool is_long(const Attention& attention) { return std::max(attention.queries.size(1), attention.keys.size(1)) > 320; }
+
 void attend(const Attention& attention, const Tensor& y) {
+  if (is_long(attention)) return chunked::attend(attention, y);
   const Rows output(y);
   on_each_thread(y.size(0), 1, [&](Worker worker) {
     Sentence s(attention);
@@ -144,6 +112,7 @@ void sum_over_queries(const Sentence& s, const Columns& weights, const float* ro
 }
 
 void attend_backward(const Attention& attention, const Tensor& dy, const AttentionGradients& gradients) {
+  if (is_long(attention)) return chunked::attend_backward(attention, dy, gradients);
   const Rows dy_rows(dy);
   const Rows dq_rows(gradients.queries);
   const Rows dk_rows(gradients.keys);

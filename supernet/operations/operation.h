@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "supernet/context.h"
 #include "supernet/linear.h"
@@ -18,6 +19,10 @@ struct Site {
   int64_t inner_width = 0;  // of attention and dynamic convolution, all heads together
   int64_t ffn_width = 0;
   bool causal = false;
+  int64_t chunk = 64;  // the reach of local and LSH attention
+  int64_t rounds = 1;
+  std::vector<int64_t> bucket_factors;
+  int64_t ffn_chunk = 2048;
 };
 
 // A map from [batch, time, width] to the same, declared as output(core(input(x))). A node merges the projections of
@@ -57,6 +62,8 @@ class Operation {
   // If this core's result is a part of `other`'s: the channel at which it starts. It is then not computed again.
   virtual std::optional<int64_t> offset_in(const Operation& /*other*/) const { return std::nullopt; }
 
+  virtual bool is_position_wise() const { return false; }
+
   // The whole operation on the plain path; one step of it if there is a cache.
   Tensor operator()(const Tensor& x, const Context& context, Cache* cache = nullptr) const;
 
@@ -70,6 +77,7 @@ class PositionWise : public Operation {
   using Operation::Operation;
 
   Tensor step(const Tensor& x, const Context& context, Cache& /*cache*/) const override { return core(x, context); }
+  bool is_position_wise() const override { return true; }
 };
 
 // The latest `taps` positions side by side, as kernels::plain::unfold gives them at a causal site.

@@ -37,6 +37,8 @@ std::vector<Entry>& entries() {
       with_taps("dynconv", make_dynamic_convolution, 11),
       with_taps("dynconv", make_dynamic_convolution, 15),
       {{"self_attention"}, make_self_attention},
+      {{"local_attention"}, make_local_attention},
+      {{"lsh_attention"}, make_lsh_attention},
       {{.name = "cross_attention", .reads_memory = true}, make_cross_attention},
       {{"glu"}, make_glu},
       ffn_scaled("ffn", 1),

@@ -1,18 +1,19 @@
 #include <ATen/ops/cat.h>
 
-#include "kernels/attention.h"
+#include "kernels/banded_attention.h"
 #include "supernet/operations/registry.h"
 
 namespace revdarts {
 namespace {
 
 // The input projection gives queries, keys and values side by side.
-class SelfAttention final : public Operation {
+class SelfAttention : public Operation {
  public:
-  explicit SelfAttention(const Site& site)
+  explicit SelfAttention(const Site& site, int64_t kept_width = 0)
       : Operation({.input = Linear::declare(site.scope / "input", site.width, 3 * site.inner_width),
                    .core_width = site.inner_width,
-                   .output = Linear::declare(site.scope / "output", site.inner_width, site.width)}),
+                   .output = Linear::declare(site.scope / "output", site.inner_width, site.width),
+                   .kept_width = kept_width}),
         heads_(site.heads),
         causal_(site.causal) {}
 
@@ -36,18 +37,51 @@ class SelfAttention final : public Operation {
     };
   }
 
- private:
+ protected:
   kernels::Attention over(const Tensor& x, const Context& context) const {
     const auto thirds = x.chunk(3, -1);
     return {thirds[0], thirds[1], thirds[2], heads_, causal_ ? Tensor() : context.lengths, causal_};
   }
 
+ private:
   int64_t heads_;
   bool causal_;
+};
+
+// A position sees itself, the chunk before it and, unless the site is causal, the chunk after it.
+class LocalAttention final : public SelfAttention {
+ public:
+  explicit LocalAttention(const Site& site) : SelfAttention(site, 2 * site.inner_width), band_{site.chunk} {}
+
+  Tensor core(const Tensor& x, const Context& context) const override {
+    return kernels::plain::attend(over(x, context), band_);
+  }
+
+  Tensor step(const Tensor& x, const Context& context, Cache& cache) const override {
+    if (!cache.of_target.empty()) cache.of_target[0] = cache.of_target[0].slice(1, -band_.reach);
+    return SelfAttention::step(x, context, cache);
+  }
+
+  CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {
+    const kernels::tuned::Attended attended = kernels::tuned::attend(over(x, context), band_);
+    y.copy_(attended.value);
+    return [attended](const Tensor& dy, const Tensor& dx) {
+      const auto [queries, keys, values] = attended.backward(dy);
+      const auto thirds = dx.chunk(3, -1);
+      thirds[0].copy_(queries);
+      thirds[1].copy_(keys);
+      thirds[2].copy_(values);
+    };
+  }
+
+ private:
+  kernels::Band band_;
 };
 
 }  // namespace
 
 std::unique_ptr<Operation> make_self_attention(const Site& site) { return std::make_unique<SelfAttention>(site); }
+
+std::unique_ptr<Operation> make_local_attention(const Site& site) { return std::make_unique<LocalAttention>(site); }
 
 }  // namespace revdarts

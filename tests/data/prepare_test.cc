@@ -14,7 +14,7 @@ class Prepare : public WithFolder {
  protected:
   CorpusRequest request(const std::string& source, const std::string& target) const {
     return {.train = {write("source", source), write("target", target)},
-            .valid = ParallelText{write("valid.source", "a cat\n"), write("valid.target", "eine Katze\n")}};
+            .valid = {write("valid.source", "a cat\n"), write("valid.target", "eine Katze\n")}};
   }
 
   Corpus prepare(const CorpusRequest& what) { return prepare_corpus(what, path(fmt::format("{}.h5", ++corpora_))); }
@@ -91,7 +91,7 @@ TEST_F(Prepare, NoCopyOfAHeldOutSentenceIsTrainedOn) {
   std::string text;
   for (int i = 0; i < 6000; ++i) text += fmt::format("line {}\n", i % 2000);
   CorpusRequest what = request(text, text);
-  what.valid.reset();
+  what.valid.clear();
   what.threads = 2;
   const Corpus corpus = prepare(what);
   EXPECT_EQ(corpus.valid.size(), 300);

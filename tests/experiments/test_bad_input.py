@@ -36,7 +36,7 @@ def test_misuse_exits_with_2_and_writes_nothing(options, parts, search, texts, t
 def test_commands_and_their_arguments_are_checked():
     assert "Did you mean search?" in revdarts("serach", status=2).err
     assert "needs MODEL" in revdarts("translate", status=2).err
-    assert "SRC TGT" in revdarts("prepare", "--train", "one", "--out", "c.h5", status=2).err
+    assert "SRC [TGT]" in revdarts("prepare", "--train", "one", "two", "three", "--out", "c.h5", status=2).err
     for line in revdarts("--help").out.splitlines():
         if line.startswith("  "):
             name = line.split()[0]
@@ -50,7 +50,7 @@ def test_missing_and_wrong_files_are_named(corpus, texts, retrain, tmp_path):
         (["run", *texts[:2], texts[-1], *out], "has 400 lines"),
         (["search", "--data", absent, *out], "absent: No such file"),
         (["search", "--data", texts[1], *out], "not an HDF5 file"),
-        ([*retrain, "--genotype", absent, *out], "transformer or random"),
+        ([*retrain, "--genotype", absent, *out], "transformer, reformer or random"),
         (["translate", corpus], "is a revdarts corpus"),
         (["translate", tmp_path], "holds no model.h5"),
         (["score", "--reference", texts[-1]], "has 0 lines, but"),

@@ -57,4 +57,4 @@ def test_every_preset_runs(preset, texts, tmp_path):
     small = ["--width", 48, "--set", "model.embedding=16", "--set", "search.samples=3", "--beam", 1]
     small += ["--set", "search.probe_tokens=1", "--set", "decoding.batch_tokens=100000"]
     revdarts("run", *texts, "--config", preset, *small, "--steps", 2, "--out", tmp_path)
-    assert inspect(tmp_path)["backbone"] == ("RESIDUAL" if preset == "plain-darts" else "REVERSIBLE")
+    assert inspect(tmp_path)["backbone"] == {"plain-darts": "RESIDUAL", "long": "TWO_STREAM"}.get(preset, "REVERSIBLE")

@@ -14,7 +14,8 @@ struct Size {
   int64_t width() const { return heads * head_width; }
 };
 
-constexpr std::array<Size, 5> kSizes = {{{1, 1, 1, 1}, {3, 2, 2, 3}, {23, 13, 4, 12}, {5, 32, 2, 40}, {2, 150, 3, 8}}};
+constexpr std::array<Size, 6> kSizes = {
+    {{1, 1, 1, 1}, {3, 2, 2, 3}, {23, 13, 4, 12}, {5, 32, 2, 40}, {2, 150, 3, 8}, {1, 330, 2, 8}}};
 
 TEST(Sequence, AttentionEqualsItsTwin) {
   for_each_trial([](const Trial& trial) {

@@ -20,7 +20,10 @@ class Built {
                                                 .heads = 2,
                                                 .inner_width = 10,
                                                 .ffn_width = 17,
-                                                .causal = causal}));
+                                                .causal = causal,
+                                                .chunk = 3,
+                                                .rounds = 2,
+                                                .bucket_factors = {2}}));
     if (path.tuned && candidates_[0]->parts().core_width > 0)
       merged_.emplace(scope, Candidates{{candidates_[0].get(), 0}}, nullptr, kWidth);
     scope.declare("spare", {1}, {});
