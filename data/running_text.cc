@@ -7,12 +7,21 @@
 
 namespace revdarts {
 
+std::string normalize_lines(std::string_view text) {
+  std::string lines;
+  for (size_t start = 0; start < text.size();) {
+    const size_t end = std::min(text.size(), text.find_first_of("\r\n", start));
+    lines += normalize(text.substr(start, end - start));
+    if (end < text.size()) lines += '\n';
+    start = end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
+  }
+  return lines;
+}
+
 std::string read_running_text(LineReader reader) {
   std::string text;
-  while (const auto line = reader.next()) {
-    text += normalize(*line);
-    if (!text.empty()) text += '\n';
-  }
+  while (const auto line = reader.next()) text += normalize_lines(*line) + '\n';
+  text.erase(0, text.find_first_not_of('\n'));
   while (text.ends_with("\n\n")) text.pop_back();
   return text;
 }

@@ -10,6 +10,9 @@
 // A language model's text: normalised lines, with line breaks between them.
 namespace revdarts {
 
+// A lone CR is a line break too: there are no pairs that it could shift.
+std::string normalize_lines(std::string_view text);
+
 // Every line ends in a line break. Blank lines stay, except at the start and at the end.
 std::string read_running_text(LineReader reader);
 

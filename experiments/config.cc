@@ -47,6 +47,10 @@ void check_config(const Config& config) {
 Config for_language_model(Config config) {
   config.mutable_space()->clear_encoder();
   config.mutable_space()->set_encoder_splits(0);
+  for (TrainingSettings* training :
+       {config.mutable_search()->mutable_training(), config.mutable_retrain()->mutable_training()}) {
+    if (!training->has_label_smoothing()) training->set_label_smoothing(0);
+  }
   return config;
 }
 

@@ -19,7 +19,7 @@ void apply_config(Config& config, const std::string& file_or_preset);
 // Throws for a value that is wrong whatever the command, so that no work is done first.
 void check_config(const Config& config);
 
-// Leaves the encoder out of the space.
+// Leaves the encoder out of the space. Labels are smoothed only if that was asked for, since it worsens the scores.
 Config for_language_model(Config config);
 
 // Fills in what follows from the data: whether there is an encoder, and the length if that is open.

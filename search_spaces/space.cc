@@ -22,15 +22,17 @@ Architecture::Block open_block(int layers, int nodes, bool ends_in_cross_attenti
   return block;
 }
 
-// One layer of attention and an FFN in each stack, with cross-attention between them if there is an encoder.
-Architecture attention_and_ffn(SpaceSettings settings, bool with_encoder, const std::string& attention) {
+// A layer for each attention, with an FFN after it. With an encoder, the decoder has cross-attention between the two.
+Architecture attention_and_ffn(SpaceSettings settings, bool with_encoder, const std::vector<std::string>& attentions) {
   const auto fill = [](Architecture::Block& block, const std::vector<std::string>& names) {
     Architecture::Layer& layer = *block.add_layer();
     for (const std::string& name : names) layer.add_node()->add_op(name);
   };
   settings.set_encoder_splits(0);
-  fill(with_encoder ? *settings.mutable_encoder() : *settings.mutable_decoder(), {attention, "ffn"});
-  if (with_encoder) fill(*settings.mutable_decoder(), {attention, kCrossAttention, "ffn"});
+  for (const std::string& attention : attentions) {
+    fill(with_encoder ? *settings.mutable_encoder() : *settings.mutable_decoder(), {attention, "ffn"});
+    if (with_encoder) fill(*settings.mutable_decoder(), {attention, kCrossAttention, "ffn"});
+  }
   return expand_space(settings);
 }
 
@@ -127,14 +129,14 @@ Architecture random_genotype(const Architecture& space, RandomKey key) {
 Architecture transformer_genotype(bool with_encoder) {
   SpaceSettings settings;
   settings.set_backbone(Architecture::RESIDUAL);
-  return attention_and_ffn(settings, with_encoder, "self_attention");
+  return attention_and_ffn(settings, with_encoder, {"self_attention"});
 }
 
-Architecture reformer_genotype(bool with_encoder, const std::string& attention) {
+Architecture reformer_genotype(bool with_encoder, const std::vector<std::string>& attentions) {
   SpaceSettings settings;
   settings.set_backbone(Architecture::TWO_STREAM);
   settings.set_positions(Architecture::AXIAL);
-  return attention_and_ffn(settings, with_encoder, attention);
+  return attention_and_ffn(settings, with_encoder, attentions);
 }
 
 Architecture reference_genotype(const Architecture& space) {

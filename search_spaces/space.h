@@ -47,8 +47,10 @@ Architecture random_genotype(const Architecture& space, RandomKey key);
 // The standard pre-norm Transformer.
 Architecture transformer_genotype(bool with_encoder = true);
 
-// LSH attention and FFNs on two streams, with axial positions (Kitaev et al. 2020). Another attention may stand in.
-Architecture reformer_genotype(bool with_encoder, const std::string& attention = "lsh_attention");
+// Attention and FFNs on two streams, with axial positions (Kitaev et al. 2020). The layers take these attentions in
+// turn. LSH alone is slow to learn which positions are neighbours, so every other layer is local.
+Architecture reformer_genotype(bool with_encoder,
+                               const std::vector<std::string>& attentions = {"local_attention", "lsh_attention"});
 
 // Self-attention and FFN in turn in every node with a choice: the yardstick for the size of a searched model.
 Architecture reference_genotype(const Architecture& space);

@@ -14,7 +14,7 @@ namespace revdarts {
 
 // Whole search steps on random batches.
 Json bench_search(const Arguments& arguments);
-// Training steps of the `reformer` genotype on one long random sequence.
+// Training steps of the `reformer` genotype, with LSH in every layer, on one long random sequence.
 Json bench_long(const Arguments& arguments);
 // Trains one Reformer layer to repeat a sequence, and scores it with each number of rounds.
 Json bench_duplication(const Arguments& arguments);

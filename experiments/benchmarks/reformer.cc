@@ -24,7 +24,7 @@ std::string attention_of(const Arguments& arguments) {
 
 ModelSpec reformer(const Arguments& arguments, const Config& config, ModelSettings settings, int64_t length,
                    int64_t vocabulary) {
-  const Architecture genotype = reformer_genotype(/*with_encoder=*/false, attention_of(arguments));
+  const Architecture genotype = reformer_genotype(/*with_encoder=*/false, {attention_of(arguments)});
   validate_genotype(genotype, operation_catalogue(), "--attention");
   settings.set_length(static_cast<int>(length));
   ModelSpec spec = unroll(genotype, settings, depth_of(config.retrain()), vocabulary);
@@ -114,12 +114,13 @@ Json bench_long(const Arguments& arguments) {
 }
 
 Json bench_duplication(const Arguments& arguments) {
-  // One row of positions gives each its own vector, as in the paper.
+  // One row of positions gives each its own vector, as in the paper. With an embedding as wide as the model the tied
+  // table first predicts each token from itself, and training answers that with a constant.
   const Config config = bench_config(
       arguments,
       "model { width: 256 embedding: 128 ffn_ratio: 1 axial_rows: 1 } "
-      "retrain { layers: 1 training { steps: 4000 rate: 5e-4 warmup: 100 dropout: 0 label_smoothing: 0 } }");
-  const Duplication task{arguments.count("length", 1024), arguments.count("sentences", 8)};
+      "retrain { layers: 1 training { steps: 7000 rate: 5e-4 warmup: 100 dropout: 0 label_smoothing: 0 } }");
+  const Duplication task{arguments.count("length", 512), arguments.count("sentences", 8)};
   if (task.length < 4 || task.length % 2 != 0) throw UsageError("--length must be even and at least 4");
   const auto spec = [&](bool full, int rounds) {
     ModelSettings settings = config.model();

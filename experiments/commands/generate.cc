@@ -1,7 +1,6 @@
 #include "inference/generate.h"
 
 #include <iostream>
-#include <ranges>
 
 #include "data/running_text.h"
 #include "experiments/commands/commands.h"
@@ -20,9 +19,7 @@ std::string read_prompt(const Arguments& arguments) {
   }
   const std::string typed = arguments.has("prompt") ? arguments.get("prompt") : "";
   if (!is_utf8(typed)) throw UsageError("--prompt is not UTF-8");
-  std::string text;
-  for (const auto line : std::views::split(typed, '\n')) text += normalize({line.begin(), line.end()}) + '\n';
-  if (!text.empty()) text.pop_back();
+  const std::string text = normalize_lines(typed);
   return typed.ends_with(' ') && !text.empty() && !text.ends_with('\n') ? text + ' ' : text;
 }
 

@@ -14,6 +14,7 @@ namespace {
 
 Json describe_corpus(const Corpus& corpus) {
   return {{"kind", "corpus"},
+          {"task", corpus.is_text() ? "language model" : "translation"},
           {"pairs", corpus.train.size()},
           {"valid_pairs", corpus.valid.size()},
           {"test_pairs", corpus.test.size()},
@@ -29,6 +30,7 @@ void add_wiring(Json& facts, const Architecture& architecture) {
   facts["backbone"] = Architecture::Backbone_Name(architecture.backbone());
   facts["pooling"] = Architecture::Pooling_Name(architecture.pooling());
   facts["norm"] = Architecture::Norm_Name(architecture.norm());
+  facts["positions"] = Architecture::Positions_Name(architecture.positions());
   const Limit& limit = architecture.budget().limit();
   if (limit.has_parameters()) facts["max_parameters"] = limit.parameters();
   if (limit.has_milliseconds()) facts["max_latency_ms"] = limit.milliseconds();

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A language model of characters: a search in the long space beside `reformer`, and then Reformer's ablations.
-# usage: long_text.sh TEXT OUT [OPTION OF revdarts compare...]
+# usage: long_text.sh TEXT OUT [COMMON OPTION OF revdarts...]
 #
 # TEXT has a few megabytes. Its last twentieth of lines is the test text, and the one before the validation text.
 set -euo pipefail
@@ -13,8 +13,7 @@ if (($# < 2)); then
 fi
 text=$1 out=$2
 options=(--config long --set model.embedding=64 --set retrain.training.dropout=0 --set search.training.dropout=0
-  --set retrain.training.label_smoothing=0 --set search.training.label_smoothing=0
-  --set retrain.training.validate_every=500 --set search.training.steps=400 --seeds 1)
+  --set retrain.training.validate_every=500 --set search.training.steps=400 "${@:3}")
 
 mkdir -p "$out"
 part=$(($(wc --lines <"$text") / 20))
@@ -26,21 +25,27 @@ for length in 2048 512; do
     --max-length "$length" --out "$out/corpus-$length.h5"
 done
 
-# genotype NAME BACKBONE ATTENTION
+"$revdarts" search --data "$out/corpus-2048.h5" --out "$out/search" "${options[@]}"
+"$revdarts" export "$out/search" --out "$out/searched.txtpb"
+for split in valid test; do
+  "$revdarts" compare --data "$out/corpus-2048.h5" --genotype reformer "$out/searched.txtpb" --seeds 1 --split "$split" \
+    --parameters 752K --set retrain.training.steps=2000 --vary retrain.training.rate=0.001,0.003 \
+    --out "$out/retrained" "${options[@]}"
+done
+
+# genotype NAME BACKBONE ATTENTION: `reformer` on that backbone, with that attention after the local one
 genotype() {
-  echo "backbone: $2 positions: AXIAL decoder { layer { node { op: '$3' } node { op: 'ffn' } } }" >"$out/$1.txtpb"
+  {
+    echo "backbone: $2 positions: AXIAL decoder {"
+    printf '  layer { node { op: "%s" } node { op: "ffn" } }\n' local_attention "$3"
+    echo "}"
+  } >"$out/$1.txtpb"
 }
 genotype residual RESIDUAL lsh_attention
 genotype separate-full TWO_STREAM self_attention
 for name in shared-full rounds-1 rounds-8; do genotype "$name" TWO_STREAM lsh_attention; done
-
-for split in valid test; do
-  "$revdarts" compare --data "$out/corpus-2048.h5" "${options[@]}" --genotype reformer search --split "$split" \
-    --set retrain.training.steps=2000 --vary retrain.training.rate=0.001,0.003 --out "$out/search" "${@:3}"
-done
-
-"$revdarts" compare --data "$out/corpus-512.h5" "${options[@]}" --layers 2 --set retrain.training.steps=1500 \
+"$revdarts" compare --data "$out/corpus-512.h5" --layers 2 --seeds 1 --set retrain.training.steps=1000 \
   --genotype reformer "$out"/{residual,rounds-1,rounds-8,shared-full,separate-full}.txtpb \
   --for "$out/rounds-1.txtpb" model.rounds=1 --for "$out/rounds-8.txtpb" model.rounds=8 \
   --for "$out/shared-full.txtpb" model.rounds=1 --for "$out/shared-full.txtpb" model.buckets=1 \
-  --for "$out/shared-full.txtpb" model.chunk=512 --out "$out/ablations" "${@:3}"
+  --for "$out/shared-full.txtpb" model.chunk=512 --out "$out/ablations" "${options[@]}"

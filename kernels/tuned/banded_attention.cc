@@ -66,37 +66,77 @@ class Gathered {
 
   // products[n] = <x, the row `chosen[n]`>
   HWY_INLINE void compare(const float* x, std::span<const int64_t> chosen, float* products) const {
-    for (const int64_t index : chosen) {
-      Vector sum = zero();
-      for (int64_t c = 0; c < pitch_; c += kLanes) sum = hn::MulAdd(load(x + c), load((*this)[index] + c), sum);
-      *products++ = sum_of(sum);
-    }
+    size_t n = 0;
+    for (; n + kAtOnce <= chosen.size(); n += kAtOnce) compare_some<kAtOnce>(x, &chosen[n], products + n);
+    for (; n < chosen.size(); ++n) compare_some<1>(x, &chosen[n], products + n);
   }
 
   // y = kept * y + the sum of the chosen rows by their weights
   HWY_INLINE void mix(std::span<const int64_t> chosen, const float* weights, float kept, Row y) const {
-    for_each_span(width_, [&](Span span) {
-      // Two sums, since each addition waits for the one before.
-      Vector sum = hn::Mul(load(y, span), splat(kept));
-      Vector other = zero();
-      for (size_t n = 0; n < chosen.size(); ++n) {
-        sum = hn::MulAdd(splat(weights[n]), load((*this)[chosen[n]] + span.at), sum);
-        std::swap(sum, other);
-      }
-      store(hn::Add(sum, other), y, span);
-    });
+    int64_t c = 0;
+    for (; c + (kAtOnce * kLanes) <= width_; c += kAtOnce * kLanes)
+      mix_some<kAtOnce>(chosen, weights, kept, y, {c, kLanes});
+    for (; c < width_; c += kLanes) mix_some<1>(chosen, weights, kept, y, {c, std::min(kLanes, width_ - c)});
   }
 
   // Adds x, by its weight, to each of the chosen rows.
   HWY_INLINE void spread(const float* x, std::span<const int64_t> chosen, const float* weights) const {
-    for (const int64_t index : chosen) {
-      const Vector weight = splat(*weights++);
-      float* row = (*this)[index];
-      for (int64_t c = 0; c < pitch_; c += kLanes) store(hn::MulAdd(weight, load(x + c), load(row + c)), row + c);
-    }
+    int64_t c = 0;
+    for (; c + (kAtOnce * kLanes) <= pitch_; c += kAtOnce * kLanes) spread_some<kAtOnce>(x, chosen, weights, c);
+    for (; c < pitch_; c += kLanes) spread_some<1>(x, chosen, weights, c);
   }
 
  private:
+  // Sums side by side, since each addition to one waits for the last.
+  static constexpr int64_t kAtOnce = 4;
+
+  template <int64_t kRows>
+  HWY_INLINE void compare_some(const float* x, const int64_t* chosen, float* products) const {
+    std::array<Vector, kRows> sums;
+    sums.fill(zero());
+    for (int64_t c = 0; c < pitch_; c += kLanes) {
+      HWY_UNROLL(4)
+      for (int64_t i = 0; i < kRows; ++i) sums[i] = hn::MulAdd(load(x + c), load((*this)[chosen[i]] + c), sums[i]);
+    }
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < kRows; ++i) products[i] = sum_of(sums[i]);
+  }
+
+  template <int64_t kVectors>
+  HWY_INLINE void mix_some(std::span<const int64_t> chosen, const float* weights, float kept, Row y, Span first) const {
+    std::array<Vector, kVectors> sums;
+    std::array<Vector, kVectors> others;
+    others.fill(zero());
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < kVectors; ++i) sums[i] = hn::Mul(load(y + (i * kLanes), first), splat(kept));
+    for (const int64_t index : chosen) {
+      const Vector weight = splat(*weights++);
+      const float* row = (*this)[index] + first.at;
+      HWY_UNROLL(4)
+      for (int64_t i = 0; i < kVectors; ++i) {
+        const Vector sum = hn::MulAdd(weight, load(row + (i * kLanes)), sums[i]);
+        sums[i] = others[i];
+        others[i] = sum;
+      }
+    }
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < kVectors; ++i) store(hn::Add(sums[i], others[i]), y + (i * kLanes), first);
+  }
+
+  template <int64_t kVectors>
+  HWY_INLINE void spread_some(const float* x, std::span<const int64_t> chosen, const float* weights, int64_t c) const {
+    std::array<Vector, kVectors> own;
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < kVectors; ++i) own[i] = load(x + c + (i * kLanes));
+    for (const int64_t index : chosen) {
+      const Vector weight = splat(*weights++);
+      float* row = (*this)[index] + c;
+      HWY_UNROLL(4)
+      for (int64_t i = 0; i < kVectors; ++i)
+        store(hn::MulAdd(weight, own[i], load(row + (i * kLanes))), row + (i * kLanes));
+    }
+  }
+
   int64_t width_;
   int64_t pitch_;
   Scratch floats_;
@@ -115,7 +155,8 @@ struct Segment {
         query(1, problem.head_width),
         weights(capacity),
         rows(capacity),
-        places(capacity * problem.rounds) {}
+        places(capacity * problem.rounds),
+        indices(capacity) {}
 
   // `sequence` counts the heads of all sentences.
   void read(int64_t sequence, int64_t in_round, int64_t number) {
@@ -133,30 +174,42 @@ struct Segment {
     for (int64_t i = 0; i < size; ++i) {
       rows[i] = (sequence / p->attention.heads * p->time) + order[i];
       for (int64_t r = 0; r <= round; ++r) places[(i * p->rounds) + r] = all_places[(r * p->time) + order[i]];
+    }
+    for (int64_t i = 0; i < size; ++i) {
       keys.read(i, of(key_rows, i));
       values.read(i, of(value_rows, i));
     }
   }
 
-  Row of(const Rows& tensor, int64_t index) const { return tensor[rows[index]] + (head * p->head_width); }
-  float& log_total(float* all, int64_t index) const { return all[(rows[index] * p->attention.heads) + head]; }
-
-  bool meet(int64_t i, int64_t j, int64_t in_round) const {
-    return std::abs(places[(i * p->rounds) + in_round] - places[(j * p->rounds) + in_round]) <= p->sorting.reach;
+  // Sorted positions lie anywhere in memory, so this also asks for a later one.
+  HWY_INLINE Row of(const Rows& tensor, int64_t index) const {
+    constexpr int64_t kRowsAhead = 4;
+    const int64_t channel = head * p->head_width;
+    (tensor[rows[std::min(index + kRowsAhead, size - 1)]] + channel).prefetch(p->head_width);
+    return tensor[rows[index]] + channel;
   }
+
+  float& log_total(float* all, int64_t index) const { return all[(rows[index] * p->attention.heads) + head]; }
 
   // Finds the keys that the query meets for the first time, and leaves its unscaled products with them in `weights`.
   bool look_from(int64_t i) {
+    const auto meets = [i, all = places.data(), rounds = p->rounds, reach = p->sorting.reach](int64_t j, int64_t r) {
+      return std::abs(all[(i * rounds) + r] - all[(j * rounds) + r]) <= reach;
+    };
+    const int64_t now = round;
     int64_t first = i;
-    while (first > 0 && meet(i, first - 1, round)) --first;
+    while (first > 0 && meets(first - 1, now)) --first;
     int64_t end = i + 1;
-    while (!p->attention.causal && end < size && meet(i, end, round)) ++end;
-    seen.clear();
+    while (!p->attention.causal && end < size && meets(end, now)) ++end;
+    // Without a branch, which would be hard to foresee.
+    int64_t* next = indices.data();
     for (int64_t j = first; j < end; ++j) {
       bool known = j == i && p->avoids_self;
-      for (int64_t r = 0; r < round; ++r) known |= meet(i, j, r);
-      if (!known) seen.push_back(j);
+      for (int64_t r = 0; r < now; ++r) known |= meets(j, r);
+      *next = j;
+      next += known ? 0 : 1;
     }
+    seen = {indices.data(), next};
     if (seen.empty()) return false;
     query.read(0, of(query_rows, i));
     keys.compare(query[0], seen, weights + 0);
@@ -186,7 +239,8 @@ struct Segment {
   Scratch weights;
   std::vector<int64_t> rows;
   std::vector<int64_t> places;  // [index, round]
-  std::vector<int64_t> seen;
+  std::vector<int64_t> indices;
+  std::span<const int64_t> seen;  // the first of `indices`
   int64_t round = 0;
   int64_t head = 0;
   int64_t first_query = 0;

@@ -17,6 +17,11 @@ struct Row {
   int64_t element_bytes() const { return half ? 2 : 4; }
   Row operator+(int64_t channels) const { return {data + (channels * element_bytes()), half}; }
 
+  void prefetch(int64_t channels) const {
+    constexpr int64_t kCacheLine = 64;
+    for (int64_t byte = 0; byte < channels * element_bytes(); byte += kCacheLine) __builtin_prefetch(data + byte);
+  }
+
   std::byte* data;
   bool half;
 };
@@ -47,12 +52,7 @@ struct Rows {
   // foresee the next, so this asks for a later one.
   Row walk(int64_t row) const {
     constexpr int64_t kRowsAhead = 16;
-    constexpr int64_t kCacheLine = 64;
-    if (stride > width && row + kRowsAhead < count) {
-      const Row later = (*this)[row + kRowsAhead];
-      for (int64_t byte = 0; byte < width * later.element_bytes(); byte += kCacheLine)
-        __builtin_prefetch(later.data + byte);
-    }
+    if (stride > width && row + kRowsAhead < count) (*this)[row + kRowsAhead].prefetch(width);
     return (*this)[row];
   }
 

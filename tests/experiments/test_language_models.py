@@ -41,6 +41,7 @@ def reformer(shared, windows, tiny):
 def test_a_reformer_learns_and_its_scores_agree(reformer, windows):
     scores = json.loads(revdarts("evaluate", reformer, "--data", windows, "--rounds", 4, "--json").out)
     assert scores["bits_per_character"] < 1
+    assert "label_smoothing: 0\n" in (reformer / "config.txtpb").read_text()
     assert scores["characters"] == scores["tokens"]
     assert math.log2(scores["perplexity"]) == pytest.approx(scores["bits_per_character"])
     assert revdarts("evaluate", reformer, "--data", windows).out.startswith("bits per character")
@@ -124,11 +125,13 @@ def test_text_as_people_save_it_gives_the_clean_files_corpus(units, tmp_path):
     clean = counting_text(30, 1) + "\n" + counting_text(30, 2)
     saved = "\ufeff\n" + unicodedata.normalize("NFD", clean).replace("\n", " \r\n") + "\r\n\r\n"
     checksums = []
-    for number, content in enumerate((clean, saved, clean[:-1], clean.replace("\n\n", "\n"))):
+    for number, content in enumerate(
+        (clean, saved, clean[:-1], clean.replace("\n", "\r"), clean.replace("\n\n", "\n"))
+    ):
         (tmp_path / "text").write_bytes(content.encode())
         revdarts("prepare", "--train", tmp_path / "text", "--units", units, "--out", tmp_path / f"{number}.h5")
         checksums.append(inspect(tmp_path / f"{number}.h5")["checksum"])
-    assert checksums[0] == checksums[1] == checksums[2] != checksums[3]
+    assert checksums[0] == checksums[1] == checksums[2] == checksums[3] != checksums[4]
 
 
 @pytest.mark.parametrize("piece", ["fünf sechs ", "日本語"])

@@ -63,7 +63,7 @@ TEST(Banded, BothFormsEqualDenseAttentionUnderTheRulesMask) {
   // The last two span several of the tuned kernel's segments.
   constexpr std::array<Case, 7> kCases = {{{1, 1, 4, 2, 2},
                                            {7, 3, 64, 1, 1},
-                                           {40, 16, 5, 0, 1},
+                                           {40, 83, 5, 0, 1},
                                            {37, 9, 2, 4, 3},
                                            {30, 5, 3, 2, 50},
                                            {530, 4, 6, 2, 7},
