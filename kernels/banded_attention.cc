@@ -11,6 +11,7 @@
 
 #include <cmath>
 
+#include "kernels/norm.h"
 #include "kernels/padding.h"
 
 namespace revdarts::kernels {
@@ -59,7 +60,8 @@ Tensor plain::attend(const Attention& attention, const Band& band) {
     return at_positions(by_head(x.to(type), attention.heads).unsqueeze(2), sorting.order);
   };
   const Tensor queries = sorted(attention.queries) / std::sqrt(attention.queries.size(-1) / attention.heads);
-  const auto keys = shifter(sorted(attention.keys), reach, 0);
+  const auto keys =
+      shifter(sorted(band.shared ? directions(attention.keys, attention.heads) : attention.keys), reach, 0);
   const auto values = shifter(sorted(attention.values), reach, 0);
   const auto place = shifter(at_positions(sorting.places.unsqueeze(-1), sorting.order), reach, kNowhere);
   const auto all_places =
@@ -71,8 +73,8 @@ Tensor plain::attend(const Attention& attention, const Band& band) {
     const Tensor meetings = ((all_places(0) - all_places(back)).abs() <= reach).sum(-1).clamp_min(1);
     const Tensor logit = (queries * keys(back)).sum(-1) - meetings.to(type).log();
     const Tensor unseen = (place(0) - place(back)).squeeze(-1) != back;
-    logits.push_back(back == 0 && band.avoids_self ? at::zeros_like(logit) + kLastResort
-                                                   : logit.masked_fill(unseen, kUnseen));
+    logits.push_back(back == 0 && band.shared ? at::zeros_like(logit) + kLastResort
+                                              : logit.masked_fill(unseen, kUnseen));
   }
   const Tensor all = at::stack(logits, -1);
   const Tensor weights = all.softmax(-1);
@@ -84,11 +86,16 @@ Tensor plain::attend(const Attention& attention, const Band& band) {
   return join_heads((shares * at_positions(mixed, sorting.ranks)).sum(2)).to(attention.values.scalar_type());
 }
 
+Tensor plain::directions(const Tensor& keys, int64_t heads) {
+  const Tensor x = keys.to(c10::promoteTypes(keys.scalar_type(), at::kFloat)).unflatten(-1, {heads, -1});
+  return (x * (x.square().mean(-1, /*keepdim=*/true) + kNormEpsilon).rsqrt()).flatten(2);
+}
+
 Tensor plain::seen_by_last(const Band& band) {
   const Tensor members = band.buckets == band.buckets.slice(-1, -1);
   const Tensor later_members = members.sum(-1, /*keepdim=*/true) - members.cumsum(-1);
   Tensor seen = members.logical_and(later_members <= band.reach).any(2, /*keepdim=*/true);
-  if (band.avoids_self) seen.slice(-1, -1).copy_(seen.sum(-1, /*keepdim=*/true) == 1);
+  if (band.shared) seen.slice(-1, -1).copy_(seen.sum(-1, /*keepdim=*/true) == 1);
   return seen;
 }
 

@@ -15,8 +15,9 @@ namespace revdarts::kernels {
 struct Band {
   int64_t reach = 1;
   Tensor buckets;  // [batch, heads, rounds, time]. Undefined: one bucket and one round, which is local attention
-  // With shared queries and keys a query is nearest to itself, so it sees itself only if it sees nothing else.
-  bool avoids_self = false;
+  // The keys are the queries, and count by their direction alone. A query is then nearest to itself, so it sees itself
+  // only if it sees nothing else.
+  bool shared = false;
 };
 
 // The sorted positions of a band. Each tensor is [batch, heads, rounds, time].
@@ -34,12 +35,15 @@ struct Sorting {
 namespace plain {
 Tensor attend(const Attention& attention, const Band& band);  // differentiable
 
+// Each head with a mean square of 1, so that after attention's scaling a logit is q . k / |k|. At least float.
+Tensor directions(const Tensor& keys, int64_t heads);
+
 // Whether the last of some positions sees each of them in a causal band: [batch, heads, 1, time].
 Tensor seen_by_last(const Band& band);
 }  // namespace plain
 
 namespace tuned {
-// The result and the gradients are float.
+// The result and the gradients are float. Shared queries and keys have one gradient, which is in both places.
 struct Attended {
   Tensor value;
   std::function<AttentionGradients(const Tensor& dy)> backward;

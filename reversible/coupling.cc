@@ -35,6 +35,7 @@ class Stack {
     for (int64_t node = 0; node < coupling_.nodes; ++node) {
       const int64_t k = node % coupling_.splits;
       Update g = branch_(node, pool(node));
+      if (g.fill) g.fill();
       if (coupling_.backprop == Backprop::kStore) {
         kept_.push_back(std::move(g.backward));
       } else if (coupling_.backprop != Backprop::kNone && !reconstructs()) {
@@ -53,8 +54,10 @@ class Stack {
     const Splits gradients = gradient.chunk(coupling_.splits, -1);
     for (int64_t node = coupling_.nodes - 1; node >= 0; --node) {
       const int64_t k = node % coupling_.splits;
-      const auto node_backward = reconstructs() ? undo(node) : std::exchange(kept_[node], nullptr);
-      node_backward(gradients[k], others(gradients, k));
+      const Update g =
+          reconstructs() ? branch_(node, pool(node)) : Update{.backward = std::exchange(kept_[node], nullptr)};
+      g.backward(gradients[k], others(gradients, k));
+      if (reconstructs()) splits_[k] = add(splits_[k], g, -1);
     }
     if (proves_itself() && checksums() != input_checksums_) {
       throw Error("reconstruction did not give back the stack's input: a node gave other bits when it was run again");
@@ -70,13 +73,6 @@ class Stack {
 
   Tensor add(const Tensor& split, const Update& g, float sign) const {
     return kernels::update_stream(path_, split, g.value, {g.dropout, coupling_.on_grid, sign});
-  }
-
-  decltype(Update::backward) undo(int64_t node) {
-    const int64_t k = node % coupling_.splits;
-    Update g = branch_(node, pool(node));
-    splits_[k] = add(splits_[k], g, -1);
-    return std::move(g.backward);
   }
 
   std::vector<uint32_t> checksums() const {

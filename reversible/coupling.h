@@ -24,6 +24,8 @@ struct Update {
   // Takes the gradient of G, and adds that of each pooled split to `sums`. With one split the two are the same
   // tensor, so it must be done with the first before it writes to the second.
   std::function<void(const Tensor& gradient, const std::vector<Tensor>& sums)> backward;
+  // If set, `value` is still to be filled in. This does it, and so does `backward`, which saves reconstruction a pass.
+  std::function<void()> fill;
 };
 
 // G of any node. It must give the same bits when it is run again.

@@ -72,20 +72,28 @@ Traced MergedCandidates::forward(const Tensor& x, const Context& context, std::s
   return {std::move(y), [this, tape = std::move(tape)](const Tensor& dy) { return backward(tape, dy); }};
 }
 
-Traced MergedCandidates::forward_in_chunks(const Tensor& x, const Context& context, int64_t chunk) const {
+MergedCandidates::Deferred MergedCandidates::forward_in_chunks(const Tensor& x, const Context& context,
+                                                               int64_t chunk) const {
   const auto chunks_of = [chunk](const Tensor& whole) { return whole.flatten(0, 1).unsqueeze(0).split(chunk, 1); };
-  const std::vector<Tensor> inputs = chunks_of(x);
-  Tensor y = kernels::empty_channels(x, width_, path_.full());
-  const std::vector<Tensor> results = chunks_of(y);
-  for (size_t i = 0; i < inputs.size(); ++i) results[i].copy_(mix(run_cores(inputs[i], context, {})));
-  return {std::move(y), [=, this](const Tensor& dy) {
-            Tensor dx = kernels::empty_channels(dy, width_, path_.full());
-            const std::vector<Tensor> from = chunks_of(dy);
-            const std::vector<Tensor> to = chunks_of(dx);
-            for (size_t i = 0; i < inputs.size(); ++i)
-              to[i].copy_(backward(run_cores(inputs[i], context, {}), from[i]));
-            return dx;
-          }};
+  const Tensor y = kernels::empty_channels(x, width_, path_.full());
+  const auto unfilled = std::make_shared<std::vector<Tensor>>(chunks_of(y));
+  const auto for_each_chunk = [=, this](const std::function<void(size_t, const Tape&)>& work) {
+    const std::vector<Tensor> inputs = chunks_of(x);
+    const std::vector<Tensor> results = std::exchange(*unfilled, {});
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const Tape tape = run_cores(inputs[i], context, {});
+      if (!results.empty()) results[i].copy_(mix(tape));
+      work(i, tape);
+    }
+  };
+  const auto chunked_backward = [=, this](const Tensor& dy) {
+    Tensor dx = kernels::empty_channels(dy, width_, path_.full());
+    for_each_chunk([this, from = chunks_of(dy), to = chunks_of(dx)](size_t i, const Tape& tape) {
+      to[i].copy_(backward(tape, from[i]));
+    });
+    return dx;
+  };
+  return {{y, chunked_backward}, [for_each_chunk] { for_each_chunk([](size_t /*index*/, const Tape& /*tape*/) {}); }};
 }
 
 MergedCandidates::Tape MergedCandidates::run_cores(const Tensor& x, const Context& context,

@@ -31,8 +31,12 @@ class MergedCandidates {
   Traced forward(const Tensor& x, const Context& context, std::span<Cache> caches) const;
 
   // The same for position-wise candidates, `chunk` positions at a time. The wide tensor between the two products never
-  // exists whole: the backward pass makes each chunk of it again.
-  Traced forward_in_chunks(const Tensor& x, const Context& context, int64_t chunk) const;
+  // exists whole: the backward pass makes each chunk of it again. `fill` is as in reversible::Update.
+  struct Deferred {
+    Traced result;
+    std::function<void()> fill;
+  };
+  Deferred forward_in_chunks(const Tensor& x, const Context& context, int64_t chunk) const;
 
  private:
   // A run of channels.

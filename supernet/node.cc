@@ -62,14 +62,17 @@ reversible::Update Node::run(const kernels::Pool& input, const Context& context,
   if (merged_ && pre_norm_) {
     const Norm* norm = &*pre_norm_;
     const Tensor x = norm->forward(input);
-    Traced mixed = runs_in_chunks(x.size(1)) ? merged_->forward_in_chunks(x, context, ffn_chunk_)
-                                             : merged_->forward(x, context, caches);
+    auto [mixed, fill] = runs_in_chunks(x.size(1)) ? merged_->forward_in_chunks(x, context, ffn_chunk_)
+                                                   : MergedCandidates::Deferred{merged_->forward(x, context, caches)};
     return {.value = mixed.value,
             .dropout = dropout,
-            .backward = [this, norm, input, dropout, backward = std::move(mixed.backward)](
-                            const Tensor& gradient, const std::vector<Tensor>& sums) {
-              norm->backward(input, backward(kernels::apply_dropout(path_, gradient, dropout, path_.compute())), sums);
-            }};
+            .backward =
+                [this, norm, input, dropout, backward = std::move(mixed.backward)](const Tensor& gradient,
+                                                                                   const std::vector<Tensor>& sums) {
+                  norm->backward(input, backward(kernels::apply_dropout(path_, gradient, dropout, path_.compute())),
+                                 sums);
+                },
+            .fill = std::move(fill)};
   }
   if (separate_) {
     const Traced g = separate_->forward(kernels::plain::pool(input), context, dropout, caches);

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "kernels/autograd.h"
+#include "kernels/norm.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/tuned/banded_attention.cc"
@@ -24,7 +25,7 @@ struct Problem {
   Problem(const Attention& whole, const Band& band)
       : attention(whole),
         sorting(whole, band),
-        avoids_self(band.avoids_self),
+        shared(band.shared),
         time(whole.keys.size(1)),
         rounds(sorting.order.size(2)),
         head_width(whole.keys.size(2) / whole.heads),
@@ -35,7 +36,7 @@ struct Problem {
 
   Attention attention;
   Sorting sorting;
-  bool avoids_self;
+  bool shared;
   int64_t time;
   int64_t rounds;
   int64_t head_width;
@@ -62,6 +63,28 @@ class Gathered {
       add_to(load(from + span.at), to, span);
       store(zero(), from + span.at);
     });
+  }
+
+  // Scales a row to a mean square of 1, and returns the factor.
+  HWY_INLINE float keep_direction(int64_t index) const {
+    float* row = (*this)[index];
+    const float factor = 1 / std::sqrt(mean_product(row, index) + static_cast<float>(kNormEpsilon));
+    for (int64_t c = 0; c < pitch_; c += kLanes) store(hn::Mul(load(row + c), splat(factor)), row + c);
+    return factor;
+  }
+
+  // Turns the gradient of that row into the gradient of the one that it was made from.
+  HWY_INLINE void keep_direction_backward(int64_t index, float factor, float* gradient) const {
+    const Vector along = splat(mean_product(gradient, index));
+    for (int64_t c = 0; c < pitch_; c += kLanes) {
+      store(hn::Mul(hn::NegMulAdd(load((*this)[index] + c), along, load(gradient + c)), splat(factor)), gradient + c);
+    }
+  }
+
+  HWY_INLINE float mean_product(const float* x, int64_t index) const {
+    float product = 0;
+    compare_some<1>(x, &index, &product);
+    return product / static_cast<float>(width_);
   }
 
   // products[n] = <x, the row `chosen[n]`>
@@ -154,23 +177,31 @@ struct Segment {
         values(capacity, problem.head_width),
         query(1, problem.head_width),
         weights(capacity),
+        key_factors(capacity),
         rows(capacity),
         places(capacity * problem.rounds),
         indices(capacity) {}
 
   // `sequence` counts the heads of all sentences.
   void read(int64_t sequence, int64_t in_round, int64_t number) {
-    const int64_t reach = p->sorting.reach;
-    const int64_t first_rank = std::max<int64_t>(0, (number * p->segment_length) - reach);
-    const int64_t end_rank = std::min(p->time, (number + 1) * p->segment_length);
     round = in_round;
     head = sequence % p->attention.heads;
-    first_query = (number * p->segment_length) - first_rank;
-    end_query = end_rank - first_rank;
-    size = std::min(p->time, end_rank + (p->attention.causal ? 0 : reach)) - first_rank;
     const int64_t start = sequence * p->rounds * p->time;
-    const int64_t* order = p->sorting.order.const_data_ptr<int64_t>() + start + (round * p->time) + first_rank;
+    const int64_t* order = p->sorting.order.const_data_ptr<int64_t>() + start + (round * p->time);
     const int64_t* all_places = p->sorting.places.const_data_ptr<int64_t>() + start;
+    const auto meet = [&, own = all_places + (round * p->time)](int64_t earlier, int64_t later) {
+      return earlier >= 0 && later < p->time && own[order[later]] - own[order[earlier]] <= p->sorting.reach;
+    };
+    const int64_t first_rank = number * p->segment_length;
+    const int64_t end_rank = std::min(p->time, first_rank + p->segment_length);
+    int64_t first_key = first_rank;
+    while (meet(first_key - 1, first_rank)) --first_key;
+    int64_t end_key = end_rank;
+    while (!p->attention.causal && meet(end_rank - 1, end_key)) ++end_key;
+    first_query = first_rank - first_key;
+    end_query = end_rank - first_key;
+    size = end_key - first_key;
+    order += first_key;
     for (int64_t i = 0; i < size; ++i) {
       rows[i] = (sequence / p->attention.heads * p->time) + order[i];
       for (int64_t r = 0; r <= round; ++r) places[(i * p->rounds) + r] = all_places[(r * p->time) + order[i]];
@@ -178,6 +209,7 @@ struct Segment {
     for (int64_t i = 0; i < size; ++i) {
       keys.read(i, of(key_rows, i));
       values.read(i, of(value_rows, i));
+      if (p->shared) key_factors[i] = keys.keep_direction(i);
     }
   }
 
@@ -204,7 +236,7 @@ struct Segment {
     // Without a branch, which would be hard to foresee.
     int64_t* next = indices.data();
     for (int64_t j = first; j < end; ++j) {
-      bool known = j == i && p->avoids_self;
+      bool known = j == i && p->shared;
       for (int64_t r = 0; r < now; ++r) known |= meets(j, r);
       *next = j;
       next += known ? 0 : 1;
@@ -237,6 +269,7 @@ struct Segment {
   Gathered values;
   Gathered query;
   Scratch weights;
+  std::vector<float> key_factors;
   std::vector<int64_t> rows;
   std::vector<int64_t> places;  // [index, round]
   std::vector<int64_t> indices;
@@ -290,8 +323,9 @@ void forward(const Problem& problem) {
 
 AttentionGradients backward(const Problem& problem, const Tensor& dy) {
   const Tensor alone = (problem.log_totals == kMasked).unsqueeze(-1);
-  AttentionGradients gradients{at::zeros_like(problem.mixed), at::zeros_like(problem.mixed),
-                               (dy.to(at::kFloat).unflatten(-1, {problem.attention.heads, -1}) * alone).flatten(2)};
+  const Tensor of_queries = at::zeros_like(problem.mixed);
+  AttentionGradients gradients{of_queries, problem.shared ? of_queries : at::zeros_like(of_queries),
+                               (dy.unflatten(-1, {problem.attention.heads, -1}) * alone.to(at::kFloat)).flatten(2)};
   const Rows from(dy);
   const Rows mixed(problem.mixed);
   const Rows dqueries(gradients.queries);
@@ -317,6 +351,7 @@ AttentionGradients backward(const Problem& problem, const Tensor& dy) {
         dvalues.spread(own[0], s.seen, s.weights + 0);
       }
       for (int64_t i = 0; i < s.size; ++i) {
+        if (problem.shared) s.keys.keep_direction_backward(i, s.key_factors[i], dkeys[i]);
         dkeys.flush(i, s.of(dkey_rows, i));
         dvalues.flush(i, s.of(dvalue_rows, i));
       }
@@ -342,13 +377,14 @@ HWY_EXPORT(attend_in_band);
 tuned::Attended tuned::attend(const Attention& attention, const Band& band) {
   if (attention.queries.is_cpu()) return HWY_DYNAMIC_DISPATCH(attend_in_band)(attention, band);
   const auto twin = [&](const std::vector<Tensor>& in) {
-    return plain::attend({in[0], in[1], in[2].to(at::kFloat), attention.heads, attention.key_lengths, attention.causal},
-                         band);
+    return plain::attend({in[0], in[1], in[2], attention.heads, attention.key_lengths, attention.causal}, band);
   };
-  const Recording recording(twin, {attention.queries, attention.keys, attention.values});
-  return {recording.value(), [recording](const Tensor& dy) {
+  const Recording recording(
+      twin, {attention.queries.to(at::kFloat), attention.keys.to(at::kFloat), attention.values.to(at::kFloat)});
+  return {recording.value(), [recording, shared = band.shared](const Tensor& dy) {
             const auto zeros = [&] { return at::zeros_like(recording.value()); };
-            AttentionGradients gradients{zeros(), zeros(), zeros()};
+            const Tensor of_queries = zeros();
+            AttentionGradients gradients{of_queries, shared ? of_queries : zeros(), zeros()};
             recording.backward(dy, {gradients.queries, gradients.keys, gradients.values});
             return gradients;
           }};

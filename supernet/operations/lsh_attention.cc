@@ -1,7 +1,5 @@
-#include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
 
-#include "kernels/autograd.h"
 #include "kernels/banded_attention.h"
 #include "kernels/hashing.h"
 #include "supernet/operations/registry.h"
@@ -17,18 +15,18 @@ class LshAttention final : public Operation {
       : Operation({.input = Linear::declare(site.scope / "input", site.width, 2 * site.inner_width),
                    .core_width = site.inner_width,
                    .output = Linear::declare(site.scope / "output", site.inner_width, site.width),
-                   .kept_width = 4 * site.inner_width}),
+                   .kept_width = 3 * site.inner_width}),
         site_(site) {}
 
   Tensor core(const Tensor& x, const Context& context) const override {
     const Tensor queries = queries_in(x);
-    return kernels::plain::attend(over(x, keys_of(queries), context),
+    return kernels::plain::attend(over(x, context),
                                   band(kernels::plain::buckets_of(queries, site_.heads, hash(context))));
   }
 
   Tensor step(const Tensor& x, const Context& context, Cache& cache) const override {
     const Tensor queries = queries_in(x);
-    const std::vector latest = {keys_of(queries).to(x.scalar_type()), values_in(x),
+    const std::vector latest = {kernels::plain::directions(queries, site_.heads).to(x.scalar_type()), values_in(x),
                                 kernels::plain::buckets_of(queries, site_.heads, hash(context))};
     const std::vector<Tensor>& past = cache.of_target;
     cache.of_target = past.empty() ? latest
@@ -40,13 +38,11 @@ class LshAttention final : public Operation {
 
   CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {
     const Tensor queries = queries_in(x);
-    const kernels::Recording keys([this](const std::vector<Tensor>& in) { return keys_of(in[0]); }, {queries});
-    const kernels::tuned::Attended attended = kernels::tuned::attend(
-        over(x, keys.value(), context), band(kernels::tuned::buckets_of(queries, site_.heads, hash(context))));
+    const kernels::tuned::Attended attended =
+        kernels::tuned::attend(over(x, context), band(kernels::tuned::buckets_of(queries, site_.heads, hash(context))));
     y.copy_(attended.value);
-    return [this, keys, attended](const Tensor& dy, const Tensor& dx) {
+    return [this, attended](const Tensor& dy, const Tensor& dx) {
       const kernels::AttentionGradients gradients = attended.backward(dy);
-      keys.backward(gradients.keys, {gradients.queries});
       queries_in(dx).copy_(gradients.queries);
       values_in(dx).copy_(gradients.values);
     };
@@ -56,18 +52,12 @@ class LshAttention final : public Operation {
   Tensor queries_in(const Tensor& x) const { return x.slice(-1, 0, site_.inner_width); }
   Tensor values_in(const Tensor& x) const { return x.slice(-1, site_.inner_width); }
 
-  // With a mean square of 1, so that after attention's scaling a logit is q . k / |k|.
-  Tensor keys_of(const Tensor& queries) const {
-    const Tensor heads =
-        queries.to(c10::promoteTypes(queries.scalar_type(), at::kFloat)).unflatten(-1, {site_.heads, -1});
-    return (heads * (heads.square().mean(-1, /*keepdim=*/true) + kernels::kNormEpsilon).rsqrt()).flatten(2);
+  kernels::Attention over(const Tensor& x, const Context& context) const {
+    return {queries_in(x), queries_in(x), values_in(x), site_.heads, site_.causal ? Tensor() : context.lengths,
+            site_.causal};
   }
 
-  kernels::Attention over(const Tensor& x, const Tensor& keys, const Context& context) const {
-    return {queries_in(x), keys, values_in(x), site_.heads, site_.causal ? Tensor() : context.lengths, site_.causal};
-  }
-
-  kernels::Band band(const Tensor& buckets) const { return {site_.chunk, buckets, /*avoids_self=*/true}; }
+  kernels::Band band(const Tensor& buckets) const { return {site_.chunk, buckets, /*shared=*/true}; }
 
   // Decoding asks for the same one at every step.
   const kernels::Hash& hash(const Context& context) const {

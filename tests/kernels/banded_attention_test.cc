@@ -35,7 +35,7 @@ Tensor visible_by_counting(const Attention& attention, const Band& band) {
         mark_seen(buckets.const_data_ptr<int64_t>() + (((i * rounds) + round) * time), query, length, band.reach,
                   attention.causal, seen);
       }
-      seen[query] = !band.avoids_self || std::count(seen, seen + time, true) == 0;
+      seen[query] = !band.shared || std::count(seen, seen + time, true) == 0;
     }
   }
   return visible.to(attention.keys.device());
@@ -52,8 +52,13 @@ struct Case {
 // The result and the three gradients, end to end.
 Tensor differentiate(const Attention& attention, const Tensor& dy,
                      const std::function<Tensor(const Attention&)>& attend) {
-  const Attention twin{leaf(attention.queries), leaf(attention.keys), leaf(attention.values), kHeads,
-                       attention.key_lengths,   attention.causal};
+  const Tensor queries = leaf(attention.queries);
+  const Attention twin{queries,
+                       attention.keys.is_same(attention.queries) ? queries : leaf(attention.keys),
+                       leaf(attention.values),
+                       kHeads,
+                       attention.key_lengths,
+                       attention.causal};
   const Tensor y = attend(twin);
   y.backward(dy.to(at::kDouble));
   return at::cat({y.detach(), twin.queries.grad(), twin.keys.grad(), twin.values.grad()});
@@ -74,16 +79,21 @@ TEST(Banded, BothFormsEqualDenseAttentionUnderTheRulesMask) {
         SCOPED_TRACE(testing::Message() << time << " " << causal);
         const int64_t batch = time > 100 ? 1 : 3;
         const auto random = [&] { return trial.random({batch, time, kHeads * head_width}); };
-        const Attention attention{
-            random(), random(), random(), kHeads, causal ? Tensor() : trial.integers((time + 1) / 2, time + 1, batch),
-            causal};
-        Band band{.reach = reach, .avoids_self = rounds > 0};
+        const Tensor first = random();
+        const Attention attention{first,
+                                  rounds > 0 ? first : random(),
+                                  random(),
+                                  kHeads,
+                                  causal ? Tensor() : trial.integers((time + 1) / 2, time + 1, batch),
+                                  causal};
+        Band band{.reach = reach, .shared = rounds > 0};
         if (rounds > 0)
           band.buckets = trial.integers(0, buckets, batch * kHeads * rounds * time).view({batch, kHeads, rounds, time});
         const Tensor dy = random();
         const Tensor visible = visible_by_counting(attention, band);
         const Tensor expected = differentiate(attention, dy, [&](const Attention& own) {
-          return plain::attend({own.queries, own.keys, own.values, kHeads}, visible);
+          return plain::attend(
+              {own.queries, band.shared ? plain::directions(own.keys, kHeads) : own.keys, own.values, kHeads}, visible);
         });
 
         EXPECT_TRUE(close(differentiate(attention, dy, [&](const Attention& own) { return plain::attend(own, band); }),
