@@ -27,7 +27,8 @@ Positions::Cells Positions::cells(int64_t first_time, int64_t count) const {
 Tensor Positions::at(int64_t first_time, int64_t count) const {
   if (rows_ != nullptr) {
     const auto [rows, columns] = cells(first_time, count);
-    return at::cat({rows_->value.index_select(0, rows), columns_->value.index_select(0, columns)}, -1).mul_(std::sqrt(width_));
+    return at::cat({rows_->value.index_select(0, rows), columns_->value.index_select(0, columns)}, -1)
+        .mul_(std::sqrt(width_));
   }
   if (!sinusoids_.defined() || sinusoids_.size(0) < first_time + count) {
     const Tensor rates =

@@ -42,10 +42,12 @@ genotype() {
   } >"$out/$1.txtpb"
 }
 genotype residual RESIDUAL lsh_attention
-genotype separate-full TWO_STREAM self_attention
-for name in shared-full rounds-1 rounds-8; do genotype "$name" TWO_STREAM lsh_attention; done
+for name in full all-full; do genotype "$name" TWO_STREAM self_attention; done
+for name in rounds-1 rounds-8 all-full-shared; do genotype "$name" TWO_STREAM lsh_attention; done
+# A chunk as long as the window makes the local layer full too.
 "$revdarts" compare --data "$out/corpus-512.h5" --layers 2 --seeds 1 --set retrain.training.steps=1000 \
-  --genotype reformer "$out"/{residual,rounds-1,rounds-8,shared-full,separate-full}.txtpb \
+  --genotype reformer "$out"/{residual,rounds-1,rounds-8,full,all-full,all-full-shared}.txtpb \
   --for "$out/rounds-1.txtpb" model.rounds=1 --for "$out/rounds-8.txtpb" model.rounds=8 \
-  --for "$out/shared-full.txtpb" model.rounds=1 --for "$out/shared-full.txtpb" model.buckets=1 \
-  --for "$out/shared-full.txtpb" model.chunk=512 --out "$out/ablations" "${options[@]}"
+  --for "$out/all-full.txtpb" model.chunk=512 --for "$out/all-full-shared.txtpb" model.chunk=512 \
+  --for "$out/all-full-shared.txtpb" model.rounds=1 --for "$out/all-full-shared.txtpb" model.buckets=1 \
+  --out "$out/ablations" "${options[@]}"
