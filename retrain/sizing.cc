@@ -35,8 +35,15 @@ int64_t body_parameters(const ModelSpec& spec) {
   return count_parameters(spec) - (int64_t{spec.vocabulary_size()} * spec.embedding());
 }
 
-ModelSettings fit_body(int64_t parameters, const Architecture& genotype, const ModelSettings& settings, Depth depth,
+ModelSettings fit_body(int64_t parameters, const Architecture& genotype, ModelSettings settings, Depth depth,
                        int64_t vocabulary_size) {
+  // A language model of full convolutions has no hidden width to scale, but no heads to hold its width to a multiple.
+  auto size_with = [&, probe = settings](double inner_ratio) mutable {
+    probe.set_width(width_multiple(genotype, probe.heads()));
+    probe.set_inner_ratio(inner_ratio);
+    return count_parameters(unroll(genotype, probe, depth, vocabulary_size));
+  };
+  if (size_with(1) == size_with(2)) settings.set_heads(1);
   const int64_t table = vocabulary_size * settings.embedding();
   const int nearest = width_for(parameters + table, genotype, settings, depth, vocabulary_size);
   const int multiple = width_multiple(genotype, settings.heads());

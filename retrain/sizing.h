@@ -21,7 +21,7 @@ constexpr double kSizeTolerance = 0.024;
 
 // The settings with the nearest width. Valid widths are far apart, so if that is not near enough, the hidden widths of
 // FFNs, attention and dynamic convolutions are scaled too. Throws if nothing comes within the tolerance.
-ModelSettings fit_body(int64_t parameters, const Architecture& genotype, const ModelSettings& settings, Depth depth,
+ModelSettings fit_body(int64_t parameters, const Architecture& genotype, ModelSettings settings, Depth depth,
                        int64_t vocabulary_size);
 
 }  // namespace revdarts

@@ -99,7 +99,7 @@ def test_run_searches_the_long_space_and_compare_sets_it_beside_reformer(text, t
     assert inspect(out / "genotype.txtpb")["checksum"] == inspect_exported(out, tmp_path)
     assert "encoder" not in (out / "genotype.txtpb").read_text()
 
-    words = ["--genotype", "reformer", out, "random", "--seeds", 1, "--width", 64, "--out", tmp_path / "compare"]
+    words = ["--genotype", "reformer", out, "random", "--seeds", 1, "--width", 96, "--out", tmp_path / "compare"]
     assert "bits per character" in revdarts("compare", "--data", out / "corpus.h5", *options, *words).out
     rows = list(csv.DictReader((tmp_path / "compare" / "comparison.csv").read_text().splitlines()))
     folder = tmp_path / "compare" / "reformer" / "seed-1" / "retrain"

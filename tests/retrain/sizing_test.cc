@@ -65,5 +65,14 @@ TEST(Sizing, ASizeBelowTheTableIsRefused) {
               fails_with("1024000", "model.embedding"));
 }
 
+TEST(Sizing, ALanguageModelWithNothingToScaleStillFits) {
+  const auto genotype =
+      parse_text<Architecture>(R"(backbone: TWO_STREAM decoder { layer { node { op: "conv5" } } })", "test");
+  for (int64_t parameters = 200'000; parameters < 300'000; parameters += 7'000) {
+    const ModelSpec spec = unroll(genotype, fit_body(parameters, genotype, {}, {4, 4}, 100), {4, 4}, 100);
+    EXPECT_NEAR(static_cast<double>(body_parameters(spec)) / static_cast<double>(parameters), 1, kSizeTolerance);
+  }
+}
+
 }  // namespace
 }  // namespace revdarts
