@@ -1,6 +1,7 @@
 #include "kernels/allocator.h"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/ops/zeros.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/alignment.h>
 #include <mimalloc.h>
@@ -23,11 +24,17 @@ class ReusingAllocator final : public c10::Allocator {
   void copy_data(void* to, const void* from, size_t bytes) const override { default_copy_data(to, from, bytes); }
 };
 
+Tensor lasting(at::IntArrayRef shape, at::ScalarType type) {
+  return at::detail::empty_generic(shape, c10::GetDefaultCPUAllocator(), c10::DispatchKeySet(c10::DispatchKey::CPU),
+                                   type, std::nullopt);
+}
+
 }  // namespace
 
-Tensor lasting_bytes(int64_t count) {
-  return at::detail::empty_generic({count}, c10::GetDefaultCPUAllocator(), c10::DispatchKeySet(c10::DispatchKey::CPU),
-                                   at::kByte, std::nullopt);
+Tensor lasting_bytes(int64_t count) { return lasting({count}, at::kByte); }
+
+Tensor lasting_zeros(at::IntArrayRef shape, const at::TensorOptions& options) {
+  return options.device().is_cpu() ? lasting(shape, options.dtype().toScalarType()).zero_() : at::zeros(shape, options);
 }
 
 void reuse_tensor_memory() {

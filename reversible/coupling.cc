@@ -43,7 +43,7 @@ class Stack {
           branch_(node, input).backward(gradient, sums);
         });
       }
-      splits_[k] = add(splits_[k], g, +1);
+      update(splits_[k], g, +1);
     }
     return splits_.size() == 1 ? splits_.front() : at::cat(splits_, -1);
   }
@@ -57,7 +57,7 @@ class Stack {
       const Update g =
           reconstructs() ? branch_(node, pool(node)) : Update{.backward = std::exchange(kept_[node], nullptr)};
       g.backward(gradients[k], others(gradients, k));
-      if (reconstructs()) splits_[k] = add(splits_[k], g, -1);
+      if (reconstructs()) update(splits_[k], g, -1);
     }
     if (proves_itself() && checksums() != input_checksums_) {
       throw Error("reconstruction did not give back the stack's input: a node gave other bits when it was run again");
@@ -73,6 +73,13 @@ class Stack {
 
   Tensor add(const Tensor& split, const Update& g, float sign) const {
     return kernels::update_stream(path_, split, g.value, {g.dropout, coupling_.on_grid, sign});
+  }
+
+  // In place where nothing else holds the split. Every node then finds the heap as the last one did, and touches no new
+  // pages of it.
+  void update(Tensor& split, const Update& g, float sign) const {
+    const Tensor sum = add(split, g, sign);
+    split = proves_itself() ? split.copy_(sum) : sum;
   }
 
   std::vector<uint32_t> checksums() const {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/allocator.h"
 #include "kernels/arithmetic.h"
 
 namespace revdarts {
@@ -58,7 +59,7 @@ void PackedLinear::refresh(bool for_backward) const {
   packed_.bias = linear().bias != nullptr ? linear().bias->value : Tensor();
   if (!is_one_linear()) {
     matrix = at::zeros({out_, in_}, path_.full());
-    packed_.bias = at::zeros({out_}, path_.full());
+    packed_.bias = kernels::lasting_zeros({out_}, path_.full());
     for (size_t i = 0; i < parts_.size(); ++i) {
       const Part& part = parts_[i];
       kernels::write_scaled(path_, block_of(part, matrix), part.linear.weight->value, packed_.scales[i], Write::kAdd);

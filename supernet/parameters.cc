@@ -1,11 +1,11 @@
 #include "supernet/parameters.h"
 
 #include <ATen/CPUGeneratorImpl.h>
-#include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
-#include <ATen/ops/zeros_like.h>
 #include <c10/util/accumulate.h>
 #include <c10/util/strides.h>
+
+#include "kernels/allocator.h"
 
 namespace revdarts {
 namespace {
@@ -34,7 +34,7 @@ Tensor ParameterSet::part(const Tensor& whole, const Parameter& parameter) {
 }
 
 void ParameterSet::allocate(const at::TensorOptions& options) {
-  values_ = at::zeros({(end_ + kRowLength - 1) / kRowLength, kRowLength}, options);
+  values_ = kernels::lasting_zeros({(end_ + kRowLength - 1) / kRowLength, kRowLength}, options);
   for (Parameter& parameter : parameters_) {
     parameter.value = part(values_, parameter);
     parameter.leaf = parameter.value.detach();
@@ -56,7 +56,7 @@ void ParameterSet::initialize(RandomKey key) const {
 
 void ParameterSet::set_trainable(bool trainable) {
   if (trainable && !gradients_.defined()) {
-    gradients_ = at::zeros_like(values_);
+    gradients_ = kernels::lasting_zeros(values_.sizes(), values_.options());
     for (Parameter& parameter : parameters_) parameter.leaf.mutable_grad() = part(gradients_, parameter);
   }
   for (const Parameter& parameter : parameters_) parameter.leaf.set_requires_grad(trainable);

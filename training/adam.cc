@@ -1,10 +1,9 @@
 #include "training/adam.h"
 
-#include <ATen/ops/zeros_like.h>
-
 #include <cmath>
 
 #include "kernels/adam.h"
+#include "kernels/allocator.h"
 #include "kernels/arithmetic.h"
 #include "reversible/coupling.h"
 
@@ -14,8 +13,8 @@ Adam::Adam(const kernels::Path& path, const ParameterSet& parameters, Options op
     : path_(path),
       parameters_(&parameters),
       options_(options),
-      mean_(at::zeros_like(parameters.values())),
-      variance_(at::zeros_like(parameters.values())) {}
+      mean_(kernels::lasting_zeros(parameters.values().sizes(), parameters.values().options())),
+      variance_(kernels::lasting_zeros(parameters.values().sizes(), parameters.values().options())) {}
 
 double Adam::step(double rate) {
   const Tensor& gradients = parameters_->gradients();
