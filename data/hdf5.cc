@@ -2,6 +2,7 @@
 
 #include <H5PLpublic.h>
 #include <fmt/ranges.h>
+#include <hdf5.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -45,6 +46,10 @@ HighFive::FileAccessProps access_properties() {
   return properties;
 }
 
+struct InMemory {
+  static void apply(hid_t list) { H5Pset_fapl_core(list, size_t{1} << 20, /*backing_store=*/false); }
+};
+
 template <typename Read>
 auto reading(const std::string& file, const std::string& name, Read read) {
   try {
@@ -54,10 +59,8 @@ auto reading(const std::string& file, const std::string& name, Read read) {
   }
 }
 
-}  // namespace
-
 template <typename T>
-void Hdf5Writer::put(const std::string& name, const T* values, const Shape& shape) {
+void write_array(HighFive::File& file, const std::string& name, const T* values, const Shape& shape, bool deflate) {
   const std::vector<size_t> extent(shape.begin(), shape.end());
   const size_t count = std::reduce(extent.begin(), extent.end(), size_t{1}, std::multiplies());
   HighFive::DataSetCreateProps properties;
@@ -66,17 +69,34 @@ void Hdf5Writer::put(const std::string& name, const T* values, const Shape& shap
     const size_t chunks = (count + kChunkElements - 1) / kChunkElements;
     chunk[0] = (extent[0] + chunks - 1) / chunks;
     properties.add(HighFive::Chunking(chunk));
+    if (deflate) properties.add(HighFive::Deflate(6));
     properties.add(Checksummed{});
   }
   // Without a cache, a full disk fails the write itself and not a destructor.
   HighFive::DataSetAccessProps uncached;
   uncached.add(HighFive::Caching(0, 0));
-  auto dataset = file_->createDataSet<T>(name, HighFive::DataSpace(extent), properties, uncached);
+  auto dataset = file.createDataSet<T>(name, HighFive::DataSpace(extent), properties, uncached);
   if (count > 0) dataset.write_raw(values);
 }
 
+void write_contents(HighFive::File& file, FileFormat format, const std::function<void(Hdf5Writer&)>& fill) {
+  file.createAttribute("format", std::string(format.name));
+  file.createAttribute("version", format.version);
+  Hdf5Writer writer(file);
+  fill(writer);
+  file.flush();
+}
+
+}  // namespace
+
+template <typename T>
+void Hdf5Writer::put(const std::string& name, const T* values, const Shape& shape) {
+  write_array(*file_, name, values, shape, /*deflate=*/false);
+}
+
+// A vocabulary would otherwise be a good part of a compressed model.
 void Hdf5Writer::put_text(const std::string& name, std::string_view text) {
-  put(name, std::vector<uint8_t>(text.begin(), text.end()));
+  write_array(*file_, name, reinterpret_cast<const uint8_t*>(text.data()), {std::ssize(text)}, /*deflate=*/true);
 }
 
 void Hdf5Writer::put_lines(const std::string& name, const std::vector<std::string>& lines) {
@@ -90,15 +110,20 @@ void write_hdf5(const fs::path& path, FileFormat format, const std::function<voi
   const AtomicFile target(path);
   try {
     HighFive::File file(target.temporary().string(), HighFive::File::Truncate, access_properties());
-    file.createAttribute("format", std::string(format.name));
-    file.createAttribute("version", format.version);
-    Hdf5Writer writer(file);
-    fill(writer);
-    file.flush();
+    write_contents(file, format, fill);
   } catch (const HighFive::Exception&) {
     throw Error("cannot write {}: {}", path.string(), std::strerror(errno));
   }
   target.commit();
+}
+
+int64_t hdf5_bytes(FileFormat format, const std::function<void(Hdf5Writer&)>& fill) {
+  configure_library();
+  HighFive::FileAccessProps properties = access_properties();
+  properties.add(InMemory{});
+  HighFive::File file("measured", HighFive::File::Truncate, properties);
+  write_contents(file, format, fill);
+  return H5Fget_file_image(file.getId(), nullptr, 0);
 }
 
 Hdf5Reader::Hdf5Reader(const fs::path& path) : name_(path.string()) {
@@ -157,10 +182,12 @@ bool is_hdf5(const fs::path& path) {
 }
 
 template void Hdf5Writer::put(const std::string&, const uint8_t*, const Shape&);
+template void Hdf5Writer::put(const std::string&, const int16_t*, const Shape&);
 template void Hdf5Writer::put(const std::string&, const int32_t*, const Shape&);
 template void Hdf5Writer::put(const std::string&, const int64_t*, const Shape&);
 template void Hdf5Writer::put(const std::string&, const float*, const Shape&);
 template void Hdf5Reader::get(const std::string&, uint8_t*, const Shape&) const;
+template void Hdf5Reader::get(const std::string&, int16_t*, const Shape&) const;
 template void Hdf5Reader::get(const std::string&, int32_t*, const Shape&) const;
 template void Hdf5Reader::get(const std::string&, int64_t*, const Shape&) const;
 template void Hdf5Reader::get(const std::string&, float*, const Shape&) const;

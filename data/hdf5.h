@@ -14,7 +14,7 @@ class File;
 }
 
 // The HDF5 files that revdarts stores. Each names its format and version; each array carries a checksum.
-// Arrays are of uint8_t, int32_t, int64_t or float.
+// Arrays are of uint8_t, int16_t, int32_t, int64_t or float.
 namespace revdarts {
 
 struct FileFormat {
@@ -45,6 +45,9 @@ class Hdf5Writer {
 
 // The file appears whole or not at all.
 void write_hdf5(const std::filesystem::path& path, FileFormat format, const std::function<void(Hdf5Writer&)>& fill);
+
+// The size that such a file would have. Nothing is written to a disk.
+int64_t hdf5_bytes(FileFormat format, const std::function<void(Hdf5Writer&)>& fill);
 
 class Hdf5Reader {
  public:

@@ -39,6 +39,14 @@ class Vocabulary {
   static Vocabulary load(const Hdf5Reader& file);
   void save(Hdf5Writer& file) const;
 
+  // Only these tokens, which must start with the special ones. Where a BPE piece is gone, shorter ones spell it.
+  Vocabulary trimmed(const Tokens& kept) const;
+  bool is_trimmed_from(const Vocabulary& whole) const { return trimmed_from_ == whole.checksum(); }
+  // A token of the vocabulary that this one was trimmed from, in this one's tokens.
+  Tokens respell(Side side, Token token, const Vocabulary& whole) const;
+  // Whether longer BPE pieces may have to be spelled with it.
+  bool is_letter(Token token) const;
+
   Tokens encode(Side side, std::string_view text) const;
   std::string decode(Side side, std::span<const Token> tokens) const;
 
@@ -47,12 +55,17 @@ class Vocabulary {
   std::string checksum() const;
 
  private:
+  void number(const std::vector<std::string>& tokens);
+  Token number_of(const std::string& unit) const;
+  Tokens spell(std::string_view piece) const;
+
   DataSettings::Units source_;
   DataSettings::Units target_;
   std::string bpe_model_;
   std::shared_ptr<sentencepiece::SentencePieceProcessor> bpe_;
   std::vector<std::string> tokens_;
   std::unordered_map<std::string, Token> numbers_;
+  std::string trimmed_from_;  // that vocabulary's checksum, or empty
 };
 
 // Cuts text into characters or words.

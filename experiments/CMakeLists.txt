@@ -2,16 +2,18 @@ revdarts_folder(TORCH USES search retrain PRIVATE Boost::program_options)
 
 target_compile_definitions(revdarts_experiments PRIVATE REVDARTS_VERSION="${PROJECT_VERSION}")
 
-# The presets are compiled in, so that the program is one file.
-file(GLOB presets CONFIGURE_DEPENDS presets/*.txtpb)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
-set(entries "")
-foreach(preset IN LISTS presets)
-  cmake_path(GET preset STEM name)
-  file(READ "${preset}" text)
-  string(APPEND entries "{\"${name}\", R\"preset(${text})preset\"},\n")
+# The presets and genotypes are compiled in, so that the program is one file.
+foreach(folder IN ITEMS presets genotypes)
+  file(GLOB presets CONFIGURE_DEPENDS ${folder}/*.txtpb)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
+  set(entries "")
+  foreach(preset IN LISTS presets)
+    cmake_path(GET preset STEM name)
+    file(READ "${preset}" text)
+    string(APPEND entries "{\"${name}\", R\"preset(${text})preset\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT generated/experiments/${folder}.inc CONTENT "@entries@" @ONLY)
 endforeach()
-file(CONFIGURE OUTPUT generated/experiments/presets.inc CONTENT "@entries@" @ONLY)
 
 add_executable(revdarts main.cc)
 target_link_libraries(revdarts PRIVATE revdarts_experiments revdarts_warnings)

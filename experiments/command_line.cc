@@ -25,7 +25,10 @@ std::vector<Flag> flags_of(const Command& command) {
   static const std::vector<Flag> common = {
       {"config", "FILE|PRESET", "Settings as Protobuf text; may be repeated", {}, true},
       {"set", "PATH=VALUE", "One setting, over any config; may be repeated. `revdarts settings` lists them", {}, true},
-      {"steps", "N", "Weight updates in all", {"search.training.steps", "retrain.training.steps"}},
+      {"steps",
+       "N",
+       "Weight updates in all",
+       {"search.training.steps", "retrain.training.steps", "compress.training.steps"}},
       {"max-time", "TIME", "Stop training, resumably, after 90s, 30m, 8h or 2d"},
       {"seed", "N", "", {"seed"}},
       {"threads", "N", "", {"compute.threads"}},
@@ -184,6 +187,24 @@ int64_t parse_count(const std::string& text) {
   const auto count = with_unit(text, {{"", 1}, {"k", 1e3}, {"K", 1e3}, {"m", 1e6}, {"M", 1e6}, {"G", 1e9}, {"B", 1e9}});
   if (count && *count >= 1 && *count < 1e18) return std::llround(*count);
   throw UsageError("a count is written like 500000, 500K, 2.6M or 1G, not \"{}\"", text);
+}
+
+int64_t parse_bytes(const std::string& text) {
+  const auto bytes = with_unit(text, {{"", 1},
+                                      {"B", 1},
+                                      {"k", 1e3},
+                                      {"K", 1e3},
+                                      {"kB", 1e3},
+                                      {"KB", 1e3},
+                                      {"KiB", 0x1p10},
+                                      {"M", 1e6},
+                                      {"MB", 1e6},
+                                      {"MiB", 0x1p20},
+                                      {"G", 1e9},
+                                      {"GB", 1e9},
+                                      {"GiB", 0x1p30}});
+  if (bytes && *bytes >= 1 && *bytes < 1e15) return std::llround(*bytes);
+  throw UsageError("a size is written like 800000, 800KB, 1.5MB or 2MiB, not \"{}\"", text);
 }
 
 }  // namespace revdarts

@@ -71,5 +71,7 @@ double parse_milliseconds(const std::string& text);
 double parse_seconds(const std::string& text);
 // "500000", "500K", "2.6M" or "1G"
 int64_t parse_count(const std::string& text);
+// "800000", "800KB", "1.5MB" or "2MiB"
+int64_t parse_bytes(const std::string& text);
 
 }  // namespace revdarts

@@ -5,6 +5,7 @@
 
 #include "data/batches.h"
 #include "inference/score_tokenizer.h"
+#include "retrain/compression/methods.h"
 #include "retrain/sizing.h"
 #include "search_spaces/space.h"
 #include "supernet/operations/registry.h"
@@ -17,6 +18,13 @@ namespace revdarts {
 const std::map<std::string, std::string>& presets() {
   static const std::map<std::string, std::string> all = {
 #include "experiments/presets.inc"
+  };
+  return all;
+}
+
+const std::map<std::string, std::string>& genotype_presets() {
+  static const std::map<std::string, std::string> all = {
+#include "experiments/genotypes.inc"
   };
   return all;
 }
@@ -37,6 +45,7 @@ void apply_config(Config& config, const std::string& file_or_preset) {
 
 void check_config(const Config& config) {
   check_ranges(config);
+  check_compression(config.compress());
   score_tokenizer(config.scoring().tokenize());
   kernels::inference_path(config.compute());
   if (config.search().order() == 2 && config.compute().precision() == ComputeSettings::BF16) {
@@ -48,7 +57,8 @@ Config for_language_model(Config config) {
   config.mutable_space()->clear_encoder();
   config.mutable_space()->set_encoder_splits(0);
   for (TrainingSettings* training :
-       {config.mutable_search()->mutable_training(), config.mutable_retrain()->mutable_training()}) {
+       {config.mutable_search()->mutable_training(), config.mutable_retrain()->mutable_training(),
+        config.mutable_compress()->mutable_training()}) {
     if (!training->has_label_smoothing()) training->set_label_smoothing(0);
   }
   return config;

@@ -10,6 +10,7 @@ namespace revdarts {
 
 // The text of each preset, by name.
 const std::map<std::string, std::string>& presets();
+const std::map<std::string, std::string>& genotype_presets();
 
 Config default_config();
 

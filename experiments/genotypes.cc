@@ -1,19 +1,25 @@
 #include "experiments/genotypes.h"
 
+#include <fmt/ranges.h>
+
+#include <ranges>
+
 #include "experiments/config.h"
 #include "retrain/sizing.h"
 #include "search/search.h"
 #include "search/selection.h"
 #include "search_spaces/genotype_file.h"
 #include "supernet/operations/registry.h"
+#include "support/line_reader.h"
 #include "support/settings.h"
 
 namespace revdarts {
 
 namespace fs = std::filesystem;
 
-bool is_genotype_file(const fs::path& path) {
-  return fs::is_regular_file(path) && path.extension() != ".h5" && !is_hdf5(path);
+bool is_genotype_text(const fs::path& path) {
+  return fs::is_regular_file(path) ? path.extension() != ".h5" && !is_hdf5(path)
+                                   : !fs::exists(path) && genotype_presets().contains(path);
 }
 
 RandomKey genotype_key(const Config& config) { return RandomKey(config.seed()).fold("genotype"); }
@@ -27,17 +33,20 @@ Architecture find_genotype(const std::string& name, const Config& config) {
     space.clear_budget();
     return random_genotype(space, genotype_key(config));
   }
-  if (!fs::exists(name)) {
+  if (!fs::exists(name) && !is_genotype_text(name)) {
     throw Error(
-        "--genotype takes a file from `revdarts export`, a run, transformer, reformer or random, and {} is none of "
-        "them",
-        name);
+        "--genotype takes a file from `revdarts export`, a run, transformer, reformer, random, or one of {}, and {} is "
+        "none of them",
+        fmt::join(std::views::keys(genotype_presets()), ", "), name);
   }
   return read_genotype(name);
 }
 
 Architecture read_genotype(const fs::path& path) {
-  if (is_genotype_file(path)) return load_genotype(path, operation_catalogue());
+  if (is_genotype_text(path)) {
+    return parse_genotype(fs::exists(path) ? read_text(path) : genotype_presets().at(path), path,
+                          operation_catalogue());
+  }
   const Hdf5Reader file(find_model(path), kModelFormat);
   const ModelDescription description = ModelCard::load(file).description;
   const Architecture& space = description.architecture();
@@ -52,7 +61,7 @@ Architecture read_genotype(const fs::path& path) {
 Architecture space_behind(const std::string& name, const Config& config) {
   const fs::path path =
       fs::exists(fs::path(name) / "search" / "checkpoint.h5") ? fs::path(name) / "search" : fs::path(name);
-  Architecture found = is_genotype_file(path)
+  Architecture found = is_genotype_text(path)
                            ? read_genotype(path)
                            : ModelCard::load({find_model(path), kModelFormat}).description.architecture();
   if (!choices_in(found).empty()) return found;

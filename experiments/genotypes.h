@@ -14,16 +14,16 @@ inline bool is_baseline(const std::string& name) {
   return name == "transformer" || name == "reformer" || name == "random";
 }
 
-// Whether the path is a file of text, as opposed to a run, a model or a corpus.
-bool is_genotype_file(const std::filesystem::path& path);
+// Whether the path is a file of text or the name of a preset, as opposed to a run, a model or a corpus.
+bool is_genotype_text(const std::filesystem::path& path);
 
 // The key from which a random genotype is drawn.
 RandomKey genotype_key(const Config& config);
 
-// `name` is a baseline, a genotype file, or a run or model.
+// `name` is a baseline, a genotype file or preset, or a run or model.
 Architecture find_genotype(const std::string& name, const Config& config);
 
-// From a genotype file, a model, or a search, whose leaders it takes.
+// From a genotype file or preset, a model, or a search, whose leaders it takes.
 Architecture read_genotype(const std::filesystem::path& path);
 
 // The space that the named genotype was found in. A search knows it. Anything else gives its wiring and budget, and the

@@ -3,6 +3,7 @@
 #include "experiments/config.h"
 #include "experiments/genotypes.h"
 #include "inference/translate.h"
+#include "retrain/depth_plan.h"
 #include "retrain/retrain.h"
 #include "retrain/sizing.h"
 #include "search_spaces/genotype_file.h"
@@ -25,6 +26,8 @@ Config resolve(Config config, const std::string& command, const Corpus& corpus) 
   config.clear_decoding();
   config.clear_scoring();
   config.clear_generation();
+  config.clear_distillation();
+  config.clear_compress();
   config.mutable_inputs()->set_command(command);
   config.mutable_inputs()->set_corpus(corpus.checksum());
   return config;
@@ -66,6 +69,16 @@ Architecture adopt(const StoredModel& init, const std::string& name, const std::
   const auto trained = parse_text<Config>(init.card.config, name);
   fill_in_size(config, trained.model(), depth_of(trained.retrain()));
   return own;
+}
+
+// A compressed model's nodes are its own, so the settings are held against those that it was built with.
+bool has_size_of(const Stage& stage, const ModelCard& card) {
+  const auto trained = parse_text<Config>(card.config, "the model's config");
+  const auto built = [&](const Config& config) {
+    return unroll(stage.architecture, config.model(), depth_of(config.retrain()), card.vocabulary.size())
+        .SerializeAsString();
+  };
+  return built(stage.config) == built(trained);
 }
 
 void check_suits(const Stage& stage, const Corpus& corpus) {
@@ -131,6 +144,7 @@ Stage plan_retraining(Config config, const Corpus& corpus, const Architecture& g
   Stage stage{resolve(config, "retrain", corpus), genotype, unroll(genotype, config.model(), depth, vocabulary)};
   check_suits(stage, corpus);
   if (genotype.has_budget()) hold_to_budget(genotype, stage.spec);
+  scale_for_skipping(stage.spec, config.retrain().depth());
   stage.config.clear_search();
   stage.config.clear_space();
   stage.config.mutable_inputs()->set_genotype(genotype_checksum(genotype));
@@ -159,46 +173,71 @@ Stage plan_retraining(const Config& config, const Corpus& corpus, const std::str
   chosen.mutable_inputs()->set_init(model_checksum(*start.model));
   Stage stage = plan_retraining(chosen, corpus, own);
   stage.init = file;
-  if (stage.spec.SerializeAsString() != start.card.description.spec().SerializeAsString()) {
+  if (!has_size_of(stage, start.card)) {
     throw UsageError(
         "{} has another size than the settings ask for. Leave the width, layers, heads and embedding "
         "out to fine-tune it",
         init->string());
   }
+  stage.spec = start.card.description.spec();
+  return stage;
+}
+
+Stage with_teacher(Stage stage, const std::optional<fs::path>& path, const Config& config, const Corpus& corpus) {
+  if (!path) return stage;
+  stage.teacher.emplace(*path, corpus, config);
+  stage.config.mutable_inputs()->set_teacher(stage.teacher->checksum());
+  *stage.config.mutable_distillation() = config.distillation();
+  make_explicit(*stage.config.mutable_distillation());
+  if (!watches_teacher(config.distillation()) && !config.distillation().sequences()) {
+    throw UsageError("nothing would be learned from the teacher: every setting under distillation is off");
+  }
   return stage;
 }
 
 int64_t check_memory(const Stage& stage, const Corpus& corpus) {
-  const TrainingSettings& settings = training_of(stage.config);
   const Model model(stage.spec, kernels::training_path(stage.config.compute()));
   const int copies = stage.config.has_search() ? search_copies(stage.config.search()) : kRetrainCopies;
+  return check_memory(model, training_of(stage.config), copies, corpus, stage.config.inputs().command() + ".training");
+}
+
+int64_t check_memory(const Model& model, const TrainingSettings& settings, int copies, const Corpus& corpus,
+                     const std::string& section) {
   const int64_t longest = longest_padded_length(corpus.train);
   const int64_t largest_batch = std::min<int64_t>(settings.batch_tokens(), longest * corpus.train.size());
   const MemoryEstimate memory = estimate_memory(model, settings, {largest_batch, longest, copies});
-  check_fits(memory, kernels::memory_limit_bytes(model.path()), settings,
-             stage.config.inputs().command() + ".training");
+  check_fits(memory, kernels::memory_limit_bytes(model.path()), settings, section);
   return memory.total();
 }
 
 Outcome run_stage(const Stage& stage, const Corpus& corpus, const fs::path& out, const StopRequest& stop) {
   const Config& config = stage.config;
   const std::string& label = config.inputs().command();
-  const int64_t memory = check_memory(stage, corpus);
-  const RunFolder folder(out, config);
-  Model model(stage.spec, kernels::training_path(config.compute()));
-  log("{}: {} parameters at width {}; expected memory {} MiB; {}, {} threads", label, model.weights().count(),
-      stage.spec.width(), memory / kMebibyte, model.path().description(), kernels::use_threads(config.compute()));
-
   const RandomKey key = key_of(config).fold(label);
-  model.allocate();
-  stage.init ? read_tensors({*stage.init, kModelFormat}, model) : model.initialize(key);
+  const int64_t memory = check_memory(stage, corpus);
+  Model model(stage.spec, kernels::training_path(config.compute()));
   ModelCard card{.vocabulary = corpus.vocabulary, .config = to_text(config)};
   *card.description.mutable_spec() = stage.spec;
   *card.description.mutable_architecture() = stage.architecture;
   card.description.set_training_length(longest_padded_length(corpus.train));
   if (!corpus.is_text()) card.description.set_length_ratio(length_ratio(corpus.train));
+  std::optional<Distillation> distillation;
+  if (stage.teacher && watches_teacher(config.distillation())) {
+    distillation.emplace(stage.teacher->load(model.path()), model, card.description, config.distillation(), key);
+  }
 
-  const Run run{label, &corpus, &folder, &model, std::move(card), training_of(config), key};
+  const RunFolder folder(out, config);
+  log("{}: {} parameters at width {}; expected memory {} MiB; {}, {} threads", label, model.weights().count(),
+      stage.spec.width(), memory / kMebibyte, model.path().description(), kernels::use_threads(config.compute()));
+  std::optional<Corpus> distilled;
+  if (stage.teacher && config.distillation().sequences()) {
+    distilled = stage.teacher->translate(corpus, out, stop);
+    if (!distilled) return Outcome::kStopped;
+  }
+  model.allocate();
+  stage.init ? read_tensors({*stage.init, kModelFormat}, model) : model.initialize(key);
+  const Run run{label, distilled ? &*distilled : &corpus,      &folder, &model, std::move(card), training_of(config),
+                key,   distillation ? &*distillation : nullptr};
   return config.has_search() ? search(run, config.search(), stage.costs, stop) : retrain(run, config.retrain(), stop);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "experiments/config.pb.h"
+#include "experiments/teacher.h"
 #include "search/search.h"
 
 // Searching and retraining as the commands run them: from a user's config to a finished folder.
@@ -17,6 +18,7 @@ struct Stage {
   ModelSpec spec;
   std::optional<std::filesystem::path> init;
   Costs costs;
+  std::optional<Teacher> teacher;
 };
 
 CostMeter cost_meter(const Config& config, int64_t vocabulary_size);
@@ -37,11 +39,19 @@ Stage plan_retraining(Config config, const Corpus& corpus, const Architecture& g
 Stage plan_retraining(const Config& config, const Corpus& corpus, const std::string& genotype,
                       const std::optional<std::filesystem::path>& init = {});
 
+// Has the stage learn from the model at `path`, if there is one, as `config` says.
+Stage with_teacher(Stage stage, const std::optional<std::filesystem::path>& path, const Config& config,
+                   const Corpus& corpus);
+
 // The length of the retraining in steps, whatever the genotype.
 int64_t retraining_steps(const Config& config, const Corpus& corpus);
 
 // Returns the memory that the stage is expected to need, or throws if the machine has less.
 int64_t check_memory(const Stage& stage, const Corpus& corpus);
+
+// The same for any model. `section` is where the settings are in a config.
+int64_t check_memory(const Model& model, const TrainingSettings& settings, int copies, const Corpus& corpus,
+                     const std::string& section);
 
 Outcome run_stage(const Stage& stage, const Corpus& corpus, const std::filesystem::path& out, const StopRequest& stop);
 

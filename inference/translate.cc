@@ -16,29 +16,39 @@ constexpr int64_t kSpareTokens = 10;
 
 }  // namespace
 
-std::vector<std::string> translate(const StoredModel& stored, const Sentences& sources,
-                                   const DecodingSettings& settings) {
+std::vector<Tokens> translate_tokens(const StoredModel& stored, const Sentences& sources, int64_t first, int64_t last,
+                                     const DecodingSettings& settings,
+                                     const std::function<void(int64_t)>& on_progress) {
   const auto length = [&](int64_t index) { return sources.length(index); };
   const auto max_length = [&](int64_t index) {
     return std::lround(stored.card.description.length_ratio() * static_cast<double>(length(index))) + kSpareTokens;
   };
   Indices order;
-  for (int64_t i = 0; i < sources.size(); ++i) {
+  for (int64_t i = first; i < last; ++i) {
     if (length(i) > 0) order.push_back(i);
   }
   std::ranges::stable_sort(order, {}, length);
 
-  std::vector<std::string> lines(sources.size());
-  Progress progress("translate", 0, std::ssize(order));
-  int64_t done = 0;
+  std::vector<Tokens> translations(last - first);
+  int64_t done = last - std::ssize(order);
   for (const Indices& batch : cut_into_batches(order, length, settings.batch_tokens() / settings.beam())) {
     std::vector<int64_t> max_lengths(batch.size());
     std::ranges::transform(batch, max_lengths.begin(), max_length);
     const SourceBatch source = make_source_batch(sources, batch, stored.model->path().device);
-    const std::vector<Tokens> results = beam_search(*stored.model, source, max_lengths, settings);
-    for (size_t i = 0; i < batch.size(); ++i)
-      lines[batch[i]] = stored.card.vocabulary.decode(Side::kTarget, results[i]);
-    progress.update(done += std::ssize(batch), fmt::format("beam {}", settings.beam()));
+    std::vector<Tokens> results = beam_search(*stored.model, source, max_lengths, settings);
+    for (size_t i = 0; i < batch.size(); ++i) translations[batch[i] - first] = std::move(results[i]);
+    on_progress(done += std::ssize(batch));
+  }
+  return translations;
+}
+
+std::vector<std::string> translate(const StoredModel& stored, const Sentences& sources,
+                                   const DecodingSettings& settings) {
+  Progress progress("translate", 0, sources.size());
+  const auto show = [&](int64_t done) { progress.update(done, fmt::format("beam {}", settings.beam())); };
+  std::vector<std::string> lines;
+  for (const Tokens& tokens : translate_tokens(stored, sources, 0, sources.size(), settings, show)) {
+    lines.push_back(stored.card.vocabulary.decode(Side::kTarget, tokens));
   }
   return lines;
 }

@@ -1,6 +1,9 @@
 #include "kernels/attention.h"
 
+#include <ATen/ops/ones.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
+
+#include <cmath>
 
 #include "kernels/autograd.h"
 #include "kernels/padding.h"
@@ -32,6 +35,18 @@ Tensor plain::attend(const Attention& attention, const Tensor& visible) {
   return join_heads(at::scaled_dot_product_attention(
       by_head(attention.queries, heads), by_head(attention.keys, heads), by_head(attention.values, heads),
       visible.defined() ? std::optional(visible) : std::nullopt, 0, attention.causal));
+}
+
+Tensor plain::attention_weights(const Attention& attention, const Tensor& bias) {
+  const Tensor queries = by_head(attention.queries, attention.heads);
+  Tensor logits = queries.matmul(by_head(attention.keys, attention.heads).mT());
+  if (bias.defined()) logits = logits + bias;
+  Tensor visible = at::ones({logits.size(2), logits.size(3)}, logits.options().dtype(at::kBool));
+  if (attention.causal) visible = visible.tril();
+  if (attention.key_lengths.defined()) {
+    visible = real_positions(attention.key_lengths, logits.size(3)).unsqueeze(1).unsqueeze(1);
+  }
+  return (logits / std::sqrt(queries.size(-1))).masked_fill(~visible, -INFINITY).softmax(-1);
 }
 
 void chunked::attend(const Attention& attention, const Tensor& y) { y.copy_(record(attention).value()); }

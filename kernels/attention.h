@@ -24,6 +24,9 @@ namespace plain {
 Tensor attend(const Attention& attention);  // differentiable
 // The same over the keys that `visible` marks, in place of lengths and causality: [batch, heads, query time, key time].
 Tensor attend(const Attention& attention, const Tensor& visible);
+// The softmax itself, [batch, heads, query time, key time]. `bias`, if defined, joins the products before their
+// scaling.
+Tensor attention_weights(const Attention& attention, const Tensor& bias = {});
 
 // [batch, time, width] as [batch, heads, time, head width], and back.
 inline Tensor by_head(const Tensor& x, int64_t heads) { return x.unflatten(-1, {heads, -1}).transpose(1, 2); }

@@ -46,9 +46,11 @@ bool has_bfloat16(const at::Device& device) {
 }
 
 Path make_path(const ComputeSettings& settings, const at::Device& device, bool bfloat16) {
+  const bool tuned = settings.tuned() && (!bfloat16 || has_bfloat16(device));
   return {.device = device,
           .type = bfloat16 ? at::kBFloat16 : at::kFloat,
-          .tuned = settings.tuned() && (!bfloat16 || has_bfloat16(device))};
+          .tuned = tuned,
+          .integers = tuned && device.is_cpu() && settings.precision() == ComputeSettings::AUTO};
 }
 
 }  // namespace

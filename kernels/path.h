@@ -18,6 +18,7 @@ struct Path {
   at::Device device = at::kCPU;
   at::ScalarType type = at::kFloat;  // of the operands of matrix products
   bool tuned = false;                // our own kernels, or their plain LibTorch twins
+  bool integers = false;             // quantised weights are multiplied as integers, not as the floats they stand for
 
   at::TensorOptions compute() const { return at::TensorOptions(device).dtype(type); }
   // For what must not lose bits: weights, gradients and the residual stream.

@@ -4,22 +4,25 @@
 
 #include <nlohmann/json.hpp>
 
+#include "retrain/compression/latent_weights.h"
+#include "retrain/depth_plan.h"
 #include "support/text_format.h"
 #include "training/schedule.h"
 
 namespace revdarts {
 namespace {
 
-constexpr const char* kOptimizer = "training/weights";
 constexpr const char* kSelection = "training/selection";
 constexpr const char* kWeightSum = "training/weight_sum";
 
 class Retraining final : public Trainee {
  public:
-  Retraining(const Run& run, const RetrainSettings& settings)
+  Retraining(const Run& run, const RetrainSettings& settings, PruningSettings::Importance prune_by)
       : run_(&run),
+        depth_(settings.depth()),
         batches_(retraining_batches(*run.corpus, run.settings, run.key)),
-        learner_(*run.model, run.settings),
+        latent_(run.model->weights(), run.settings.steps(), prune_by),
+        learner_(*run.model, run.settings, run.distillation, latent_.values()),
         weight_sum_(at::zeros_like(run.model->weights().values())) {
     // Only the second half counts: a short run has few validations, and its early weights would spoil the mean.
     const int64_t span = settings.average() * validation_interval(run.settings, batches_.batches_per_epoch());
@@ -30,29 +33,36 @@ class Retraining final : public Trainee {
 
   StepReport step(int64_t step) override {
     const Batch batch = make_batch(batches_.pairs(), batches_.at(step), run_->model->path().device);
-    return learner_.update(batch, learning_rate(run_->settings, step), run_->key.fold("dropout").fold(step));
+    const bool skips = static_cast<double>(step) >= in_steps(depth_.skip_from(), run_->settings);
+    const Plan plan = plan_depth(run_->card.description, depth_, skips, run_->key.fold("depth").fold(step));
+    const StepReport report =
+        learner_.update(batch, learning_rate(run_->settings, step), run_->key.fold("dropout").fold(step), plan);
+    latent_.settle(step + 1, learner_.optimizer().variance());
+    return report;
   }
 
   void validated(int64_t steps_done, double loss, Json& metrics) override {
-    if (loss < state_.best_loss()) {
+    if (loss < state_.best_loss() && latent_.are_pruned()) {
       state_.set_best_loss(loss);
       save_model(best_path(), run_->card_at(steps_done), *run_->model);
     }
     if (steps_done > state_.average_after_step()) {
-      weight_sum_.add_(run_->model->weights().values());
+      weight_sum_.add_(latent_.values());
       state_.set_average_count(state_.average_count() + 1);
     }
     if (steps_done == run_->settings.steps()) choose_model(metrics);
   }
 
   void save(Hdf5Writer& checkpoint) const override {
-    learner_.optimizer().save(checkpoint, kOptimizer);
+    learner_.save(checkpoint);
+    latent_.save(checkpoint);
     checkpoint.put_text(kSelection, to_text(state_));
     if (state_.average_count() > 0) run_->model->weights().save(checkpoint, kWeightSum, weight_sum_);
   }
 
   void restore(const Hdf5Reader& checkpoint) override {
-    learner_.optimizer().load(checkpoint, kOptimizer);
+    learner_.restore(checkpoint);
+    latent_.restore(checkpoint);
     const auto saved = parse_text<SelectionState>(checkpoint.get_text(kSelection), checkpoint.name());
     state_.set_best_loss(saved.best_loss());
     // An extended run has other last validations, so its average starts again.
@@ -68,7 +78,7 @@ class Retraining final : public Trainee {
     const ModelCard card = run_->card_at(run_->settings.steps());
     Model chosen(card.description.spec(), run_->model->path());
     chosen.allocate();
-    chosen.weights().values().copy_(weight_sum_).div_(state_.average_count());
+    assign_rounded(chosen.weights(), weight_sum_.div(state_.average_count()));
     save_model(run_->folder->path() / "averaged.h5", card, chosen);
     const double averaged_loss = run_->validation_loss(chosen);
     const bool averaged_wins = averaged_loss < state_.best_loss();
@@ -77,12 +87,14 @@ class Retraining final : public Trainee {
 
     metrics["averaged_valid_loss"] = averaged_loss;
     metrics["model"] = averaged_wins ? "averaged" : "best";
-    log("retrain: validation loss {:.4f} at best, {:.4f} averaged; model.h5 is the {} one", state_.best_loss(),
+    log("{}: validation loss {:.4f} at best, {:.4f} averaged; model.h5 is the {} one", run_->label, state_.best_loss(),
         averaged_loss, averaged_wins ? "averaged" : "best");
   }
 
   const Run* run_;
+  DepthSettings depth_;
   BatchSequence batches_;
+  LatentWeights latent_;
   Learner learner_;
   Tensor weight_sum_;
   SelectionState state_;
@@ -94,8 +106,9 @@ BatchSequence retraining_batches(const Corpus& corpus, const TrainingSettings& s
   return {corpus.train, corpus.usable(corpus.train), settings.batch_tokens(), key.fold("batches")};
 }
 
-Outcome retrain(const Run& run, const RetrainSettings& settings, const StopRequest& stop) {
-  Retraining trainee(run, settings);
+Outcome retrain(const Run& run, const RetrainSettings& settings, const StopRequest& stop,
+                PruningSettings::Importance prune_by) {
+  Retraining trainee(run, settings, prune_by);
   return train(run, trainee, stop);
 }
 

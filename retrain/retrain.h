@@ -12,7 +12,8 @@ constexpr int kRetrainCopies = 6;
 BatchSequence retraining_batches(const Corpus& corpus, const TrainingSettings& settings, RandomKey key);
 
 // Trains a genotype's weights. It leaves best.h5 and averaged.h5, and as model.h5 the one with the lower validation
-// loss.
-Outcome retrain(const Run& run, const RetrainSettings& settings, const StopRequest& stop);
+// loss. Matrices are held to the storage that the model's spec gives them.
+Outcome retrain(const Run& run, const RetrainSettings& settings, const StopRequest& stop,
+                PruningSettings::Importance prune_by = PruningSettings::MAGNITUDE);
 
 }  // namespace revdarts

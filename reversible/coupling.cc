@@ -14,18 +14,12 @@ namespace {
 
 using Splits = std::vector<Tensor>;
 
-// The splits that the node of split k reads.
-Splits others(Splits splits, int64_t k) {
-  if (splits.size() > 1) splits.erase(splits.begin() + k);
-  return splits;
-}
-
 class Stack {
  public:
   Stack(const kernels::Path& path, const Coupling& coupling, Branch branch)
-      : path_(path), coupling_(coupling), branch_(std::move(branch)) {}
+      : path_(path), coupling_(coupling), branch_(std::move(branch)), kept_(coupling.nodes) {}
 
-  Tensor forward(const Tensor& input) {
+  Tensor forward(const Tensor& input, const Taps& taps) {
     splits_ = input.chunk(coupling_.splits, -1);
     if (coupling_.on_grid) {
       for (Tensor& split : splits_) split = add(at::zeros_like(split), {.value = split}, +1);
@@ -33,19 +27,21 @@ class Stack {
     if (proves_itself()) input_checksums_ = checksums();
 
     for (int64_t node = 0; node < coupling_.nodes; ++node) {
-      const int64_t k = node % coupling_.splits;
+      show(taps, node);
       Update g = branch_(node, pool(node));
+      if (!g.value.defined()) continue;
       if (g.fill) g.fill();
       if (coupling_.backprop == Backprop::kStore) {
-        kept_.push_back(std::move(g.backward));
+        kept_[node] = std::move(g.backward);
       } else if (coupling_.backprop != Backprop::kNone && !reconstructs()) {
-        kept_.emplace_back([this, node, input = pool(node)](const Tensor& gradient, const Splits& sums) {
+        kept_[node] = [this, node, input = pool(node)](const Tensor& gradient, const Splits& sums) {
           branch_(node, input).backward(gradient, sums);
-        });
+        };
       }
-      update(splits_[k], g, +1);
+      update(splits_[node % coupling_.splits], g, +1);
     }
-    return splits_.size() == 1 ? splits_.front() : at::cat(splits_, -1);
+    show(taps, coupling_.nodes);
+    return stream();
   }
 
   // Storing and reconstructing differ only in where a node's backward pass comes from, so they give the same bits.
@@ -53,12 +49,15 @@ class Stack {
     Tensor gradient = output_gradient.clone(at::MemoryFormat::Contiguous);
     const Splits gradients = gradient.chunk(coupling_.splits, -1);
     for (int64_t node = coupling_.nodes - 1; node >= 0; --node) {
+      add_tapped(gradient, node + 1);
       const int64_t k = node % coupling_.splits;
       const Update g =
           reconstructs() ? branch_(node, pool(node)) : Update{.backward = std::exchange(kept_[node], nullptr)};
+      if (!g.backward) continue;
       g.backward(gradients[k], others(gradients, k));
       if (reconstructs()) update(splits_[k], g, -1);
     }
+    add_tapped(gradient, 0);
     if (proves_itself() && checksums() != input_checksums_) {
       throw Error("reconstruction did not give back the stack's input: a node gave other bits when it was run again");
     }
@@ -70,6 +69,18 @@ class Stack {
   bool proves_itself() const { return reconstructs() && coupling_.on_grid; }
 
   kernels::Pool pool(int64_t node) const { return {others(splits_, node % coupling_.splits), coupling_.pooling}; }
+
+  Tensor stream() const { return splits_.size() == 1 ? splits_.front() : at::cat(splits_, -1); }
+
+  void show(const Taps& taps, int64_t nodes_done) {
+    for (auto [tap, end] = taps.equal_range(nodes_done); tap != end; ++tap) {
+      if (Tensor gradient = tap->second(stream()); gradient.defined()) tapped_.emplace(nodes_done, std::move(gradient));
+    }
+  }
+
+  void add_tapped(const Tensor& gradient, int64_t nodes_done) {
+    while (const auto tapped = tapped_.extract(nodes_done)) gradient.add_(tapped.mapped());
+  }
 
   Tensor add(const Tensor& split, const Update& g, float sign) const {
     return kernels::update_stream(path_, split, g.value, {g.dropout, coupling_.on_grid, sign});
@@ -94,17 +105,24 @@ class Stack {
   Branch branch_;
   Splits splits_;
   std::vector<decltype(Update::backward)> kept_;
+  std::multimap<int64_t, Tensor> tapped_;
   std::vector<uint32_t> input_checksums_;
 };
 
 }  // namespace
 
-Traced run_stack(const kernels::Path& path, const Coupling& coupling, const Branch& branch, const Tensor& input) {
+Splits others(Splits splits, int64_t k) {
+  if (splits.size() > 1) splits.erase(splits.begin() + k);
+  return splits;
+}
+
+Traced run_stack(const kernels::Path& path, const Coupling& coupling, const Branch& branch, const Tensor& input,
+                 const Taps& taps) {
   if (input.size(-1) % coupling.splits != 0) {
     throw Error("a width of {} cannot be cut into {} equal splits", input.size(-1), coupling.splits);
   }
   const auto stack = std::make_shared<Stack>(path, coupling, branch);
-  const Tensor output = stack->forward(input.detach());
+  const Tensor output = stack->forward(input.detach(), taps);
   if (coupling.on_grid && !std::isfinite(output.sum().item<double>())) {
     throw Divergence("an activation is not finite, or has grown beyond {}", kernels::kGridRange);
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "kernels/dropout.h"
@@ -17,7 +18,7 @@
 // With one split, H is the stream itself: the plain residual network, which has no inverse.
 namespace revdarts::reversible {
 
-// What a node adds to its split: G(H) = dropout(value).
+// What a node adds to its split: G(H) = dropout(value). An empty one adds nothing, at no cost.
 struct Update {
   Tensor value;
   kernels::Dropout dropout;
@@ -30,6 +31,11 @@ struct Update {
 
 // G of any node. It must give the same bits when it is run again.
 using Branch = std::function<Update(int64_t node, const kernels::Pool& others)>;
+
+// Sees a value inside a stack, on the way forward. It returns the gradient of a loss on that value, or nothing.
+using Tap = std::function<Tensor(const Tensor& value)>;
+// On the whole stream, by the number of nodes that have run.
+using Taps = std::multimap<int64_t, Tap>;
 
 enum class Backprop : uint8_t {
   kNone,         // there will be no backward pass
@@ -55,7 +61,11 @@ class Divergence : public Error {
 };
 
 // Runs all nodes on `input`, [batch, time, width]. The backward pass keeps a copy of `branch`.
-Traced run_stack(const kernels::Path& path, const Coupling& coupling, const Branch& branch, const Tensor& input);
+Traced run_stack(const kernels::Path& path, const Coupling& coupling, const Branch& branch, const Tensor& input,
+                 const Taps& taps = {});
+
+// The splits that the node of split k reads.
+std::vector<Tensor> others(std::vector<Tensor> splits, int64_t k);
 
 // G from plain LibTorch operators, differentiated by autograd. The Update has no dropout of its own.
 Update autograd_update(const std::function<Tensor(const Tensor& pooled)>& g, const kernels::Pool& others);

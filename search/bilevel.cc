@@ -11,11 +11,12 @@
 
 namespace revdarts {
 
-BilevelOptimizer::BilevelOptimizer(Model& model, const SearchSettings& settings, RandomKey key)
+BilevelOptimizer::BilevelOptimizer(Model& model, const SearchSettings& settings, RandomKey key,
+                                   Distillation* distillation)
     : model_(&model),
       settings_(settings),
       key_(key),
-      weights_(model, settings.training()),
+      weights_(model, settings.training(), distillation),
       alpha_(model.path(), model.alphas(), {.weight_decay = settings.alpha_decay()}) {}
 
 StepReport BilevelOptimizer::step(int64_t step, const Batch& weight_batch, const Batch& alpha_batch,
@@ -27,10 +28,10 @@ StepReport BilevelOptimizer::step(int64_t step, const Batch& weight_batch, const
 
   if (settings_.order() == 2) {
     add_second_order_gradient(*model_, {&weight_batch, key.fold("unrolled")}, {&alpha_batch, key.fold("alpha")},
-                              training, {.rate = report.rate});
+                              training, {.rate = report.rate}, weights_.distillation());
   } else {
     train_only(*model_, {&model_->alphas()});
-    accumulate_gradients(*model_, alpha_batch, training, key.fold("alpha"));
+    accumulate_gradients(*model_, alpha_batch, training, key.fold("alpha"), weights_.distillation());
   }
   add_regularizers(step, penalty);
   alpha_.step(settings_.alpha_rate());
@@ -56,12 +57,12 @@ void BilevelOptimizer::add_regularizers(int64_t step, const Penalty& penalty) co
 }
 
 void BilevelOptimizer::save(Hdf5Writer& file) const {
-  weights_.optimizer().save(file, "training/weights");
+  weights_.save(file);
   alpha_.save(file, "training/alpha");
 }
 
 void BilevelOptimizer::restore(const Hdf5Reader& file) {
-  weights_.optimizer().load(file, "training/weights");
+  weights_.restore(file);
   alpha_.load(file, "training/alpha");
 }
 

@@ -20,7 +20,7 @@ class BilevelOptimizer {
   using Penalty = std::function<Tensor()>;
 
   // `settings.training` must give the length in steps.
-  BilevelOptimizer(Model& model, const SearchSettings& settings, RandomKey key);
+  BilevelOptimizer(Model& model, const SearchSettings& settings, RandomKey key, Distillation* distillation = nullptr);
 
   // Steps count from 0. The report is the weights'.
   StepReport step(int64_t step, const Batch& weight_batch, const Batch& alpha_batch, const Penalty& penalty = {});

@@ -97,7 +97,7 @@ class DartsSearch final : public Search {
   }
 
  private:
-  BilevelOptimizer optimizer_{supernet(), settings_, run_->key.fold("dropout")};
+  BilevelOptimizer optimizer_{supernet(), settings_, run_->key.fold("dropout"), run_->distillation};
 };
 
 class SamplingSearch final : public Search {
@@ -120,16 +120,16 @@ class SamplingSearch final : public Search {
 
   void save(Hdf5Writer& checkpoint) const override {
     Search::save(checkpoint);
-    learner_.optimizer().save(checkpoint, "training/weights");
+    learner_.save(checkpoint);
   }
 
   void restore(const Hdf5Reader& checkpoint) override {
     Search::restore(checkpoint);
-    learner_.optimizer().load(checkpoint, "training/weights");
+    learner_.restore(checkpoint);
   }
 
  private:
-  Learner learner_{supernet(), settings_.training()};
+  Learner learner_{supernet(), settings_.training(), run_->distillation};
 };
 
 ModelSettings supernet_settings(ModelSettings model, const SearchSettings& settings) {

@@ -4,17 +4,17 @@
 
 #include "kernels/arithmetic.h"
 #include "training/learner.h"
-#include "training/loss.h"
 
 namespace revdarts {
 
 void add_second_order_gradient(Model& model, const Sample& for_weights, const Sample& for_alpha,
-                               const TrainingSettings& settings, const Unrolling& unrolling) {
+                               const TrainingSettings& settings, const Unrolling& unrolling,
+                               const Distillation* distillation) {
   const ParameterSet& weights = model.weights();
   const ParameterSet& alphas = model.alphas();
   const auto backward = [&](const Sample& sample, std::initializer_list<const ParameterSet*> sets) {
     train_only(model, sets);
-    accumulate_gradients(model, *sample.batch, settings, sample.key);
+    accumulate_gradients(model, *sample.batch, settings, sample.key, distillation);
   };
   const auto take = [](const Tensor& gradients) {
     Tensor copy = gradients.clone();

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "supernet/model.h"
-#include "training/settings.pb.h"
+#include "training/loss.h"
 
 namespace revdarts {
 
@@ -26,6 +25,7 @@ struct Unrolling {
 // The difference needs no second derivatives, so it works under reconstruction. The weights end as they began.
 // Both sets' gradients must be zero, and the weights' are again afterwards.
 void add_second_order_gradient(Model& model, const Sample& for_weights, const Sample& for_alpha,
-                               const TrainingSettings& settings, const Unrolling& unrolling);
+                               const TrainingSettings& settings, const Unrolling& unrolling,
+                               const Distillation* distillation = nullptr);
 
 }  // namespace revdarts

@@ -30,9 +30,12 @@ void check_budget(Budget& budget, const std::filesystem::path& path) {
 }  // namespace
 
 Architecture load_genotype(const std::filesystem::path& path, const Catalogue& catalogue) {
+  return parse_genotype(read_text(path), path, catalogue);
+}
+
+Architecture parse_genotype(const std::string& text, const std::filesystem::path& path, const Catalogue& catalogue) {
   Architecture genotype;
   TextLocations locations;
-  const std::string text = read_text(path);
   if (ending_of(path) != ".json") {
     parse_text(text, path.string(), genotype, &locations);
   } else if (const auto status = google::protobuf::util::JsonStringToMessage(text, &genotype); !status.ok()) {

@@ -1,17 +1,38 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "reversible/coupling.h"
 
 namespace revdarts {
 
+// What a stack does in one pass, beside running each of its nodes in turn.
+struct StackPlan {
+  struct Step {
+    int64_t node;      // one that updates the same split as the node whose place it takes
+    double scale = 1;  // times the node's own; 0 leaves it out
+  };
+
+  std::vector<Step> steps;                       // one for each node, or none
+  reversible::Taps states;                       // on the stream
+  std::map<int64_t, reversible::Tap> attention;  // by node: on its attention weights, averaged over the heads
+};
+
+struct Plan {
+  StackPlan encoder;
+  StackPlan decoder;
+
+  StackPlan& of(bool is_decoder) { return is_decoder ? decoder : encoder; }
+};
+
 // How one pass through a model runs. The default is evaluation.
 struct Pass {
   reversible::Backprop backprop = reversible::Backprop::kNone;
   bool on_grid = false;
   kernels::Dropout dropout;
+  Plan plan;
 };
 
 // The encoder's output, as the decoder sees it.

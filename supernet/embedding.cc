@@ -11,7 +11,8 @@ namespace {
 
 Linear declare_table(const Scope& scope, const ModelSpec& spec) {
   const Start normal{.noise = Start::kNormal, .spread = 1 / std::sqrt(spec.embedding())};
-  return {scope.declare("table", {spec.vocabulary_size(), spec.embedding()}, normal), nullptr};
+  const int64_t columns = spec.rank() > 0 ? spec.rank() : spec.embedding();
+  return {scope.declare("table", {spec.vocabulary_size(), columns}, normal), nullptr};
 }
 
 Traced unchanged(const Tensor& x) { return {x, std::identity()}; }
@@ -20,30 +21,53 @@ Traced unchanged(const Tensor& x) { return {x, std::identity()}; }
 
 Embedding::Embedding(const Scope& scope, const ModelSpec& spec)
     : path_(scope.path()), table_(scope, declare_table(scope, spec)), positions_(scope, spec) {
+  if (spec.rank() > 0) {
+    const Start normal{.noise = Start::kNormal, .spread = 1 / std::sqrt(spec.rank())};
+    basis_.emplace(scope, Linear{scope.declare("basis", {spec.rank(), spec.embedding()}, normal), nullptr});
+  }
   if (spec.embedding() == spec.width()) return;
   up_.emplace(scope, Linear::declare(scope / "up", spec.embedding(), spec.width()));
   down_.emplace(scope, Linear::declare(scope / "down", spec.width(), spec.embedding()));
 }
 
-Traced Embedding::embed(const Tensor& tokens, int64_t first_time, const kernels::Dropout& dropout) const {
+Traced Embedding::look_up(const Tensor& tokens) const {
   const Parameter* table = table_.linear().weight;
-  const double scale = std::sqrt(table_.in());
-  const Tensor sum = positions_.at(first_time, tokens.size(1)).add(at::embedding(table->value, tokens), scale);
-  const Tensor dropped = kernels::apply_dropout(path_, sum, dropout, up_ ? path_.compute() : path_.full());
-  const Traced projected = up_ ? up_->trace(dropped, path_.full()) : unchanged(dropped);
-  return {projected.value, [=, this, backward = projected.backward](const Tensor& gradient) {
-            if (!table->trainable() && !positions_.trainable() && !(up_ && up_->linear().weight->trainable()))
-              return Tensor();
-            const Tensor rows = kernels::apply_dropout(path_, backward(gradient), dropout, path_.full());
-            positions_.backward(first_time, rows);
-            if (table->trainable())
-              kernels::add_to_rows(table->gradient(), tokens.flatten(), rows.flatten(0, 1).mul_(scale));
+  const Parameter* basis = basis_ ? basis_->linear().weight : nullptr;
+  const Tensor rows = at::embedding(table->value, tokens);
+  return {basis != nullptr ? rows.matmul(basis->value) : rows,
+          [=, codes = basis != nullptr ? rows.flatten(0, 1) : Tensor()](Tensor gradient) {
+            gradient = gradient.flatten(0, 1);
+            if (basis != nullptr) {
+              if (basis->trainable()) basis->gradient().addmm_(codes.t(), gradient);
+              gradient = gradient.mm(basis->value.t());
+            }
+            if (table->trainable()) kernels::add_to_rows(table->gradient(), tokens.flatten(), gradient);
             return Tensor();
           }};
 }
 
+Traced Embedding::embed(const Tensor& tokens, int64_t first_time, const kernels::Dropout& dropout) const {
+  const Traced rows = look_up(tokens);
+  const double scale = std::sqrt(rows.value.size(-1));
+  const Tensor sum = positions_.at(first_time, tokens.size(1)).add(rows.value, scale);
+  const Tensor dropped = kernels::apply_dropout(path_, sum, dropout, up_ ? path_.compute() : path_.full());
+  const Traced projected = up_ ? up_->trace(dropped, path_.full()) : unchanged(dropped);
+  return {projected.value, [=, this, to_table = rows.backward, backward = projected.backward](const Tensor& gradient) {
+            if (!table_.linear().weight->trainable() && !positions_.trainable() &&
+                !(up_ && up_->linear().weight->trainable()))
+              return Tensor();
+            const Tensor dsum = kernels::apply_dropout(path_, backward(gradient), dropout, path_.full());
+            positions_.backward(first_time, dsum);
+            return to_table(dsum.mul_(scale));
+          }};
+}
+
 Traced Embedding::project_down(const Tensor& hidden) const {
-  return down_ ? down_->trace(hidden, path_.compute()) : unchanged(hidden);
+  Traced down = down_ ? down_->trace(hidden, path_.compute()) : unchanged(hidden);
+  if (!basis_) return down;
+  const Traced codes = basis_->trace(down.value, path_.compute());
+  return {codes.value,
+          [first = codes.backward, second = down.backward](const Tensor& gradient) { return second(first(gradient)); }};
 }
 
 }  // namespace revdarts

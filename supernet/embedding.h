@@ -9,7 +9,7 @@
 namespace revdarts {
 
 // One table for source, target and output. Where it is not as wide as the model, it is factorised: a projection
-// leads up to the model's width, and another down again.
+// leads up to the model's width, and another down again. A table of lowered rank has one more factor, a basis.
 class Embedding {
  public:
   Embedding(const Scope& scope, const ModelSpec& spec);
@@ -24,11 +24,14 @@ class Embedding {
   const PackedLinear& output_layer() const { return table_; }
 
  private:
+  Traced look_up(const Tensor& tokens) const;
+
   kernels::Path path_;
   PackedLinear table_;
   Positions positions_;
   std::optional<PackedLinear> up_;
   std::optional<PackedLinear> down_;
+  std::optional<PackedLinear> basis_;  // [rank, embedding]
 };
 
 }  // namespace revdarts

@@ -67,13 +67,14 @@ void PackedLinear::refresh(bool for_backward) const {
                             Write::kAdd);
     }
   }
-  packed_.forward.pack(path_, matrix.t());
+  in_integers() ? void(packed_.integers = kernels::IntegerMatrix::of(matrix)) : packed_.forward.pack(path_, matrix.t());
   if (for_backward || !packed_.backward.empty()) packed_.backward.pack(path_, matrix, packed_.forward);
   packed_.version = version;
 }
 
 void PackedLinear::forward(const Tensor& x, const Tensor& y) const {
   refresh(/*for_backward=*/false);
+  if (in_integers()) return kernels::tuned::multiply_as_integers(x, packed_.integers, packed_.bias, y);
   packed_.forward.multiply(x, packed_.bias, y, Write::kReplace);
 }
 

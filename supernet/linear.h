@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/product.h"
+#include "kernels/quantization.h"
 #include "reversible/traced.h"
 #include "supernet/parameters.h"
 
@@ -57,10 +58,12 @@ class PackedLinear {
     std::vector<double> scales;
     Tensor bias;
     kernels::PackedMatrix forward;
-    kernels::PackedMatrix backward;  // empty until a backward pass needs it
+    kernels::IntegerMatrix integers;  // in place of `forward`
+    kernels::PackedMatrix backward;   // empty until a backward pass needs it
   };
 
   bool is_one_linear() const { return parts_.size() == 1 && packed_.scales.front() == 1; }
+  bool in_integers() const { return path_.integers && linear().weight->bits < 32; }
   void refresh(bool for_backward) const;
   void add_parameter_gradients(const Tensor& x, const Tensor& dy) const;
 

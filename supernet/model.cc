@@ -41,7 +41,10 @@ Model::Model(const ModelSpec& spec, const kernels::Path& path)
     : inventory_{path},
       embedding_(Scope{&inventory_} / "embedding", spec),
       encoder_(make_encoder(spec)),
-      decoder_(Scope{&inventory_} / "decoder", spec, /*decoder=*/true, std::bind_front(&Model::mixture_of, this)) {}
+      decoder_(Scope{&inventory_} / "decoder", spec, /*decoder=*/true, std::bind_front(&Model::mixture_of, this)) {
+  for (const ModelSpec::Storage& matrix : spec.storage())
+    weights().set_storage(matrix.name(), matrix.bits(), matrix.sparsity());
+}
 
 std::optional<Stack> Model::make_encoder(const ModelSpec& spec) {
   if (!spec.has_encoder()) return std::nullopt;
@@ -100,9 +103,10 @@ Traced Model::forward(const Batch& batch, const Pass& pass) const {
           }};
 }
 
-DecoderState Model::start_decoding(const SourceBatch& source) const {
+DecoderState Model::start_decoding(const SourceBatch& source, const Plan& plan) const {
   DecoderState state;
-  state.memory_ = {encode(source, {}).value, source.lengths};
+  state.pass_ = pass_for("decoder", {.plan = plan});
+  state.memory_ = {encode(source, {.plan = plan}).value, source.lengths};
   state.caches_ = decoder_.empty_caches();
   state.sentence_of_row_.resize(source.tokens.size(0));
   std::iota(state.sentence_of_row_.begin(), state.sentence_of_row_.end(), 0);
@@ -111,8 +115,7 @@ DecoderState Model::start_decoding(const SourceBatch& source) const {
 
 Tensor Model::decode(const Tensor& tokens, DecoderState& state) const {
   const Tensor embedded = embedding_.embed(tokens.unsqueeze(1), state.time_++, {}).value;
-  const Tensor hidden =
-      decoder_.forward(embedded, {.memory = state.memory_}, pass_for("decoder", {}), &state.caches_).value;
+  const Tensor hidden = decoder_.forward(embedded, {.memory = state.memory_}, state.pass_, &state.caches_).value;
   state.memory_.states.reset();
   return output_layer().forward(embedding_.project_down(hidden).value, path().full()).squeeze(1);
 }

@@ -19,6 +19,7 @@ class DecoderState {
  private:
   friend class Model;
 
+  Pass pass_;
   Memory memory_;
   StackCaches caches_;
   std::vector<int64_t> sentence_of_row_;
@@ -51,10 +52,11 @@ class Model {
   Traced forward(const Batch& batch, const Pass& pass) const;
   const PackedLinear& output_layer() const { return embedding_.output_layer(); }
 
+  const Stack& stack(bool decoder) const { return decoder || !encoder_ ? decoder_ : *encoder_; }
   bool is_language_model() const { return !encoder_; }
 
   // A language model takes only the number of sentences from `source`.
-  DecoderState start_decoding(const SourceBatch& source) const;
+  DecoderState start_decoding(const SourceBatch& source, const Plan& plan = {}) const;
   // Takes each hypothesis's latest token, and returns the logits of its next: [hypotheses, vocabulary].
   Tensor decode(const Tensor& tokens, DecoderState& state) const;
 

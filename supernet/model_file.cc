@@ -1,6 +1,8 @@
 #include "supernet/model_file.h"
 
+#include "data/trimming.h"
 #include "supernet/spec.h"
+#include "supernet/weight_coding.h"
 #include "support/checksum.h"
 #include "support/error.h"
 #include "support/text_format.h"
@@ -15,15 +17,19 @@ bool is_buildable(const ModelSpec& spec, int64_t vocabulary_size) {
              const auto is_family = [&](int family) { return family >= 0 && family < node.op_size(); };
              return node.op_size() > 0 && node.heads() > 0 && node.inner_width() % node.heads() == 0 &&
                     (node.family().empty() || std::ranges::count_if(node.family(), is_family) == node.op_size()) &&
-                    node.family_size() <= node.op_size();
+                    node.family_size() <= node.op_size() && node.reach() >= 0;
            });
   };
   const auto is_factor = [](int factor) { return factor > 0 && factor % 2 == 0; };
   const bool long_parts_fit = spec.chunk() > 0 && spec.ffn_chunk() > 0 && spec.hashing().rounds() > 0 &&
                               std::ranges::all_of(spec.hashing().bucket_factor(), is_factor) &&
                               (!spec.has_axial() || (spec.axial().rows() > 0 && spec.axial().columns() > 0));
-  return long_parts_fit && spec.vocabulary_size() == vocabulary_size && spec.width() > 0 && spec.embedding() > 0 &&
-         (!spec.has_encoder() || stack_fits(spec.encoder())) && stack_fits(spec.decoder());
+  const bool storage_fits =
+      spec.rank() >= 0 && std::ranges::all_of(spec.storage(), [](const ModelSpec::Storage& of) {
+        return (of.bits() == 32 || of.bits() == 8 || of.bits() == 4) && of.sparsity() >= 0 && of.sparsity() <= 1;
+      });
+  return long_parts_fit && storage_fits && spec.vocabulary_size() == vocabulary_size && spec.width() > 0 &&
+         spec.embedding() > 0 && (!spec.has_encoder() || stack_fits(spec.encoder())) && stack_fits(spec.decoder());
 }
 
 }  // namespace
@@ -49,7 +55,7 @@ void write_model(Hdf5Writer& file, const ModelCard& card, const Model& model) {
   file.put_text("description", to_text(card.description));
   file.put_text("config", card.config);
   card.vocabulary.save(file);
-  model.weights().save(file, "weights", model.weights().values());
+  write_weights(file, model.weights());
   model.alphas().save(file, "alpha", model.alphas().values());
   for (const auto& [name, mixture] : model.mixtures()) {
     file.put("live/" + name, std::vector<uint8_t>(mixture.live().begin(), mixture.live().end()));
@@ -61,7 +67,7 @@ void save_model(const std::filesystem::path& path, const ModelCard& card, const 
 }
 
 void read_tensors(const Hdf5Reader& file, Model& model) {
-  model.weights().load(file, "weights", model.weights().values());
+  read_weights(file, model.weights());
   model.alphas().load(file, "alpha", model.alphas().values());
   for (const auto& [name, mixture] : model.mixtures()) {
     const auto live = file.get<uint8_t>("live/" + name);
@@ -85,6 +91,12 @@ std::string model_checksum(const Model& model) {
 void check_vocabulary(const ModelCard& card, const std::string& model_name, const Vocabulary& vocabulary) {
   if (card.vocabulary.checksum() == vocabulary.checksum()) return;
   throw Error("{0} has another vocabulary than the corpus. Prepare the corpus with --vocabulary-from {0}", model_name);
+}
+
+Corpus corpus_for(const ModelCard& card, const std::string& model_name, Corpus corpus) {
+  if (card.vocabulary.is_trimmed_from(corpus.vocabulary)) return respell(std::move(corpus), card.vocabulary);
+  check_vocabulary(card, model_name, corpus.vocabulary);
+  return corpus;
 }
 
 }  // namespace revdarts

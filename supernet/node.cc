@@ -81,13 +81,27 @@ reversible::Update Node::run(const kernels::Pool& input, const Context& context,
               kernels::plain::pool_backward(input, backward(gradient), sums);
             }};
   }
+  if (running().empty()) return {};
   return run_plain([&](const Tensor& pooled, const Context& own) { return plain_g(pooled, own, dropout, caches); },
                    input, context);
 }
 
+reversible::Update Node::attention(const kernels::Pool& input, const Context& context) const {
+  const auto mean_weights = [&](const Tensor& pooled, const Context& own) {
+    const std::optional<Linear>& projection = operation()->parts().input;
+    const Tensor x = plain_input(pooled);
+    return operation()->attention_weights(projection ? (*projection)(x) : x, own).to(pooled.dtype()).mean(1);
+  };
+  return run_plain(mean_weights, input, context);
+}
+
+Tensor Node::plain_input(const Tensor& pooled) const {
+  return (pre_norm_ ? (*pre_norm_)(pooled) : pooled).to(path_.type);
+}
+
 Tensor Node::plain_g(const Tensor& pooled, const Context& context, const kernels::Dropout& dropout,
                      std::span<Cache> caches) const {
-  const Tensor x = (pre_norm_ ? (*pre_norm_)(pooled) : pooled).to(path_.type);
+  const Tensor x = plain_input(pooled);
   const Tensor weights = mixture_ != nullptr ? mixture_->log_weights().exp().to(path_.device) : Tensor();
   Tensor sum = at::zeros_like(pooled);
   for (const auto [operation, i] : running()) {

@@ -26,6 +26,12 @@ class Node {
   reversible::Update run(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
                          std::span<Cache> caches = {}) const;
 
+  // Its one operation, or null for a mixture.
+  const Operation* operation() const { return mixture_ == nullptr ? candidates_.front().get() : nullptr; }
+  bool shows_attention() const { return operation() != nullptr && operation()->parts().shows_attention; }
+  // As `run`, for the mean of its heads' attention weights in place of G.
+  reversible::Update attention(const kernels::Pool& input, const Context& context) const;
+
   const Mixture* mixture() const { return mixture_; }
   // Call it when the mixture's live candidates have changed.
   void follow_mixture();
@@ -38,6 +44,7 @@ class Node {
   Candidates running() const;
   bool runs_in_chunks(int64_t time) const;
   void lay_out(const Scope& scope);
+  Tensor plain_input(const Tensor& pooled) const;
   Tensor plain_g(const Tensor& pooled, const Context& context, const kernels::Dropout& dropout,
                  std::span<Cache> caches) const;
 

@@ -6,27 +6,30 @@
 #include <c10/util/strides.h>
 
 #include "kernels/allocator.h"
+#include "support/error.h"
 
 namespace revdarts {
-namespace {
 
-// A GPU's tensor crosses whole, and not in hundreds of parts that each wait for it.
-void fill_on_host(const Tensor& tensor, const std::function<void(const Tensor& floats)>& fill) {
-  const Tensor floats = tensor.to(at::kCPU, at::kFloat);
-  fill(floats);
-  // Where the two are one, this only counts a change, which packed copies go by.
-  tensor.copy_(floats);
+int64_t Parameter::size() const { return c10::multiply_integers(shape); }
+
+const Parameter& ParameterSet::declare(const std::string& name, Shape shape, Start start) {
+  constexpr int64_t kCacheLine = 16;
+  Parameter*& parameter = by_name_[name];
+  if (parameter != nullptr) {
+    if (parameter->shape != shape) throw Error("the nodes that share {} differ in size", name);
+    return *parameter;
+  }
+  parameter = &parameters_.emplace_back(name, std::move(shape), start, end_);
+  count_ += parameter->size();
+  end_ += (parameter->size() + kCacheLine - 1) / kCacheLine * kCacheLine;
+  return *parameter;
 }
 
-}  // namespace
-
-const Parameter& ParameterSet::declare(std::string name, Shape shape, Start start) {
-  constexpr int64_t kCacheLine = 16;
-  const int64_t size = c10::multiply_integers(shape);
-  const Parameter& parameter = parameters_.emplace_back(std::move(name), std::move(shape), start, end_);
-  count_ += size;
-  end_ += (size + kCacheLine - 1) / kCacheLine * kCacheLine;
-  return parameter;
+void ParameterSet::set_storage(const std::string& name, int bits, double sparsity) {
+  const auto found = by_name_.find(name);
+  if (found == by_name_.end() || found->second->shape.size() != 2) throw Error("the model has no matrix {}", name);
+  found->second->bits = bits;
+  found->second->sparsity = sparsity;
 }
 
 Tensor ParameterSet::part(const Tensor& whole, const Parameter& parameter) {
@@ -42,15 +45,13 @@ void ParameterSet::allocate(const at::TensorOptions& options) {
 }
 
 void ParameterSet::initialize(RandomKey key) const {
-  fill_on_host(values_, [&](const Tensor& whole) {
-    for (const Parameter& parameter : parameters_) {
-      const auto [centre, noise, spread] = parameter.start;
-      const at::Generator generator = at::detail::createCPUGenerator(key.fold(parameter.name).bits());
-      const Tensor draws = at::zeros(parameter.shape);
-      if (noise == Start::kUniform) draws.uniform_(-spread, spread, generator);
-      if (noise == Start::kNormal) draws.normal_(0, spread, generator);
-      part(whole, parameter).copy_(draws.add_(centre));
-    }
+  fill(values_, [&](const Parameter& parameter, const Tensor& floats) {
+    const auto [centre, noise, spread] = parameter.start;
+    const at::Generator generator = at::detail::createCPUGenerator(key.fold(parameter.name).bits());
+    const Tensor draws = at::zeros(parameter.shape);
+    if (noise == Start::kUniform) draws.uniform_(-spread, spread, generator);
+    if (noise == Start::kNormal) draws.normal_(0, spread, generator);
+    floats.copy_(draws.add_(centre));
   });
 }
 
@@ -70,11 +71,17 @@ void ParameterSet::save(Hdf5Writer& file, const std::string& group, const Tensor
 }
 
 void ParameterSet::load(const Hdf5Reader& file, const std::string& group, const Tensor& whole) const {
-  fill_on_host(whole, [&](const Tensor& floats) {
-    for (const Parameter& parameter : parameters_) {
-      file.get(group + "/" + parameter.name, part(floats, parameter).data_ptr<float>(), parameter.shape);
-    }
+  fill(whole, [&](const Parameter& parameter, const Tensor& floats) {
+    file.get(group + "/" + parameter.name, floats.data_ptr<float>(), parameter.shape);
   });
+}
+
+// A GPU's tensor crosses whole, and not in hundreds of parts that each wait for it.
+void ParameterSet::fill(const Tensor& whole, const std::function<void(const Parameter&, const Tensor&)>& write) const {
+  const Tensor floats = whole.to(at::kCPU, at::kFloat);
+  for (const Parameter& parameter : parameters_) write(parameter, part(floats, parameter));
+  // Where the two are one, this only counts a change, which packed copies go by.
+  whole.copy_(floats);
 }
 
 }  // namespace revdarts

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <deque>
+#include <functional>
+#include <map>
 #include <set>
 #include <string>
 
@@ -25,9 +28,14 @@ struct Parameter {
   Shape shape;
   Start start;
   int64_t offset = 0;
+  int bits = 32;  // these two are as in ModelSpec.Storage
+  double sparsity = 0;
   Tensor value;
   Tensor leaf;  // the same memory, for plain code: autograd adds to `gradient()` through it
 
+  int64_t size() const;
+  int64_t pruned_count() const { return std::llround(sparsity * static_cast<double>(size())); }
+  bool is_compact() const { return bits < 32 || sparsity > 0; }
   bool trainable() const { return leaf.requires_grad(); }
   // Where a backward pass adds this parameter's gradient. Undefined unless it is being trained.
   Tensor gradient() const { return trainable() ? leaf.grad() : Tensor(); }
@@ -39,7 +47,9 @@ class ParameterSet {
  public:
   static constexpr int64_t kRowLength = 1024;
 
-  const Parameter& declare(std::string name, Shape shape, Start start);
+  // A name that is declared again gives the same parameter.
+  const Parameter& declare(const std::string& name, Shape shape, Start start);
+  void set_storage(const std::string& name, int bits, double sparsity);
   void allocate(const at::TensorOptions& options);
   // A parameter's values depend on the key and its name alone.
   void initialize(RandomKey key) const;
@@ -57,9 +67,12 @@ class ParameterSet {
   // Stores such a tensor as one array for each parameter, under its name.
   void save(Hdf5Writer& file, const std::string& group, const Tensor& whole) const;
   void load(const Hdf5Reader& file, const std::string& group, const Tensor& whole) const;
+  // Calls `write` with each parameter's part of such a tensor, as floats on the host.
+  void fill(const Tensor& whole, const std::function<void(const Parameter&, const Tensor& floats)>& write) const;
 
  private:
   std::deque<Parameter> parameters_;
+  std::map<std::string, Parameter*> by_name_;
   int64_t count_ = 0;
   int64_t end_ = 0;
   Tensor values_;

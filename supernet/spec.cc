@@ -136,11 +136,40 @@ ModelSpec for_inference(ModelSpec spec, int rounds) {
   return spec;
 }
 
+const ModelSpec::Stack& stack_of(const ModelSpec& spec, bool decoder) {
+  return decoder ? spec.decoder() : spec.encoder();
+}
+
+ModelSpec::Stack& stack_of(ModelSpec& spec, bool decoder) {
+  return decoder ? *spec.mutable_decoder() : *spec.mutable_encoder();
+}
+
+std::vector<bool> stacks_in(const ModelSpec& spec) {
+  return spec.has_encoder() ? std::vector{false, true} : std::vector{true};
+}
+
+std::string name_of(const ModelSpec::Stack& stack, int node) {
+  return stack.node(node).has_name() ? stack.node(node).name() : std::to_string(node);
+}
+
+std::string prefix_of(const ModelSpec& spec, bool decoder, int node) {
+  return fmt::format("{}.{}.", decoder ? "decoder" : "encoder", name_of(stack_of(spec, decoder), node));
+}
+
+Layers::Layers(const ModelDescription& description, bool decoder) {
+  const Architecture::Block& block = block_of(description.architecture(), decoder);
+  const int nodes = stack_of(description.spec(), decoder).node_size();
+  per_block_ = std::max(1, block.layer_size());
+  while (starts_.back() < nodes) {
+    const int size = block.layer().empty() ? 0 : block.layer(count() % per_block_).node_size();
+    if (size == 0 || starts_.back() + size > nodes) throw Error("the model's nodes do not fit its genotype");
+    starts_.push_back(starts_.back() + size);
+  }
+}
+
 void group_into_families(ModelSpec& supernet) {
-  std::vector stacks = {supernet.mutable_decoder()};
-  if (supernet.has_encoder()) stacks.push_back(supernet.mutable_encoder());
-  for (ModelSpec::Stack* stack : stacks) {
-    for (ModelSpec::Node& node : *stack->mutable_node()) {
+  for (const bool decoder : stacks_in(supernet)) {
+    for (ModelSpec::Node& node : *stack_of(supernet, decoder).mutable_node()) {
       if (!node.has_mixture()) continue;
       std::map<std::string, int> numbers;
       for (const std::string& name : node.op()) {

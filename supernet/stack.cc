@@ -6,19 +6,34 @@
 
 #include <algorithm>
 
+#include "supernet/spec.h"
+
 namespace revdarts {
+namespace {
+
+reversible::Update scaled(reversible::Update g, double scale) {
+  if (scale == 1 || !g.value.defined()) return g;
+  if (g.fill) g.fill();
+  return {g.value * scale, g.dropout,
+          [scale, backward = std::move(g.backward)](const Tensor& gradient, const std::vector<Tensor>& sums) {
+            backward(gradient * scale, sums);
+          }};
+}
+
+}  // namespace
 
 Stack::Stack(const Scope& scope, const ModelSpec& spec, bool decoder, const MixtureSource& mixture_of)
     : path_(scope.path()),
+      decoder_(decoder),
       copies_(spec.two_stream() ? 2 : 1),
       width_(copies_ * spec.width()),
       norm_(scope / "norm", spec.width()) {
-  const ModelSpec::Stack& stack = decoder ? spec.decoder() : spec.encoder();
+  const ModelSpec::Stack& stack = stack_of(spec, decoder);
   coupling_ = {.nodes = stack.node_size(),
                .splits = stack.splits(),
                .pooling = spec.pooling() == Architecture::MAX ? kernels::Pooling::kMax : kernels::Pooling::kMean};
   for (const ModelSpec::Node& node : stack.node()) {
-    const Site site{.scope = scope / std::to_string(nodes_.size()),
+    const Site site{.scope = scope / name_of(stack, static_cast<int>(nodes_.size())),
                     .width = width_ / stack.splits(),
                     .memory_width = spec.width(),
                     .heads = node.heads(),
@@ -28,7 +43,9 @@ Stack::Stack(const Scope& scope, const ModelSpec& spec, bool decoder, const Mixt
                     .chunk = spec.chunk(),
                     .rounds = spec.hashing().rounds(),
                     .bucket_factors = {spec.hashing().bucket_factor().begin(), spec.hashing().bucket_factor().end()},
-                    .ffn_chunk = spec.ffn_chunk()};
+                    .ffn_chunk = spec.ffn_chunk(),
+                    .reach = node.reach()};
+    scales_.push_back(node.scale());
     nodes_.emplace_back(node, spec.norm(), site, node.op_size() > 1 ? mixture_of(node) : nullptr);
   }
 }
@@ -37,13 +54,19 @@ Traced Stack::forward(const Tensor& input, const Context& context, const Pass& p
   reversible::Coupling coupling = coupling_;
   coupling.backprop = pass.backprop;
   coupling.on_grid = pass.on_grid && coupling.splits > 1;
-  const auto branch = [this, context, dropout = pass.dropout, caches](int64_t node, const kernels::Pool& others) {
+  const StackPlan& plan = decoder_ ? pass.plan.decoder : pass.plan.encoder;
+  const std::vector<StackPlan::Step> steps = steps_of(plan);
+  const auto branch = [this, steps, context, dropout = pass.dropout, caches](int64_t place,
+                                                                             const kernels::Pool& others) {
+    const auto [node, scale] = steps[place];
+    if (scale == 0) return reversible::Update();
     Context own = context;
     own.key = dropout.key.fold(node);
-    return nodes_[node].run(others, own, dropout.fold(node), caches != nullptr ? (*caches)[node] : std::span<Cache>());
+    const std::span<Cache> own_caches = caches != nullptr ? (*caches)[node] : std::span<Cache>();
+    return scaled(nodes_[node].run(others, own, dropout.fold(node), own_caches), scale * scales_[node]);
   };
-  const Traced stream =
-      reversible::run_stack(path_, coupling, branch, copies_ == 1 ? input : at::cat({input, input}, -1));
+  const Traced stream = reversible::run_stack(
+      path_, coupling, branch, copies_ == 1 ? input : at::cat({input, input}, -1), taps_of(plan, steps, context));
   const kernels::Pool result{ends(stream.value), kernels::Pooling::kMean};
   return {norm_.forward(result), [this, stream, result](const Tensor& gradient) {
             const Tensor stream_gradient = at::zeros_like(stream.value);
@@ -51,6 +74,34 @@ Traced Stack::forward(const Tensor& input, const Context& context, const Pass& p
             const std::vector<Tensor> of_copies = ends(stream.backward(stream_gradient));
             return copies_ == 1 ? of_copies[0] : of_copies[0] + of_copies[1];
           }};
+}
+
+std::vector<StackPlan::Step> Stack::steps_of(const StackPlan& plan) const {
+  std::vector<StackPlan::Step> steps = plan.steps;
+  while (steps.size() < nodes_.size()) steps.push_back({std::ssize(steps)});
+  return steps;
+}
+
+// Attention weights are a function of the stream before their node, so a tap on them is one on that stream.
+reversible::Taps Stack::taps_of(const StackPlan& plan, const std::vector<StackPlan::Step>& steps,
+                                const Context& context) const {
+  reversible::Taps taps = plan.states;
+  for (int64_t place = 0; place < std::ssize(steps); ++place) {
+    const auto found = plan.attention.find(steps[place].node);
+    if (found == plan.attention.end()) continue;
+    taps.emplace(place, [&, place, &node = nodes_[found->first], &tap = found->second](const Tensor& stream) {
+      const auto read_from = [&](const Tensor& whole) {
+        return reversible::others(whole.chunk(coupling_.splits, -1), place % coupling_.splits);
+      };
+      const reversible::Update weights = node.attention({read_from(stream), coupling_.pooling}, context);
+      const Tensor gradient = tap(weights.value);
+      if (!gradient.defined()) return Tensor();
+      Tensor stream_gradient = at::zeros_like(stream);
+      weights.backward(gradient, read_from(stream_gradient));
+      return stream_gradient;
+    });
+  }
+  return taps;
 }
 
 StackCaches Stack::empty_caches() const {

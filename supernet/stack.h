@@ -23,6 +23,8 @@ class Stack {
   Traced forward(const Tensor& input, const Context& context, const Pass& pass, StackCaches* caches = nullptr) const;
 
   StackCaches empty_caches() const;
+  const std::deque<Node>& nodes() const { return nodes_; }
+  int64_t stream_width() const { return width_; }
 
   // Call it when the mixture's live candidates have changed.
   void follow(const Mixture& mixture);
@@ -34,12 +36,17 @@ class Stack {
  private:
   // The stream as the last norm reads it: two streams are averaged.
   std::vector<Tensor> ends(const Tensor& stream) const { return stream.chunk(copies_, -1); }
+  std::vector<StackPlan::Step> steps_of(const StackPlan& plan) const;
+  reversible::Taps taps_of(const StackPlan& plan, const std::vector<StackPlan::Step>& steps,
+                           const Context& context) const;
 
   kernels::Path path_;
+  bool decoder_;
   int64_t copies_;  // of the input in the stream
   int64_t width_;   // of the stream
   reversible::Coupling coupling_;
   std::deque<Node> nodes_;
+  std::vector<double> scales_;
   Norm norm_;
 };
 

@@ -30,6 +30,21 @@ inline ModelSpec supernet_spec(const Config& config, int64_t vocabulary = kVocab
   return supernet_of(expand_space(config.space()), config.model(), config.search(), vocabulary);
 }
 
+// Of a genotype in text, at the tiny size.
+inline ModelDescription describe_genotype(const std::string& text, Depth depth, const std::string& config = "") {
+  ModelDescription description;
+  *description.mutable_architecture() = parse_text<Architecture>(text, "test");
+  *description.mutable_spec() = unroll(description.architecture(), tiny_config(config).model(), depth, kVocabulary);
+  return description;
+}
+
+// It has every kind of operation that has heads or channels.
+constexpr const char* kMixedGenotype = R"(
+  encoder { layer { node { op: "self_attention" } node { op: "ffn_double" } }
+            layer { node { op: "dynconv3" } node { op: "relative_attention" } } }
+  decoder { layer { node { op: "self_attention" } node { op: "ffn" } node { op: "cross_attention" } }
+            layer { node { op: "lsh_attention" } node { op: "lstm" } node { op: "cross_attention" } } })";
+
 // Biases, gains and alpha are moved off their neutral starting values, which would hide mistakes.
 inline std::unique_ptr<Model> make_model(const ModelSpec& spec, const kernels::Path& path) {
   auto model = std::make_unique<Model>(spec, path);
@@ -41,6 +56,12 @@ inline std::unique_ptr<Model> make_model(const ModelSpec& spec, const kernels::P
   }
   for (const Parameter& alpha : model->alphas().all()) alpha.value.copy_(at::randn(alpha.shape));
   return model;
+}
+
+inline StoredModel make_stored(const ModelDescription& description, const kernels::Path& path) {
+  std::vector<std::string> words(kVocabulary - kFirstTextToken);
+  std::ranges::generate(words, [number = 0]() mutable { return std::to_string(number++); });
+  return {{description, {DataSettings::WORDS, DataSettings::WORDS, "", words}}, make_model(description.spec(), path)};
 }
 
 inline Tokens random_tokens(int64_t length, RandomKey key, int64_t vocabulary = kVocabulary) {

@@ -12,7 +12,7 @@ namespace revdarts {
 Adam::Adam(const kernels::Path& path, const ParameterSet& parameters, Options options)
     : path_(path),
       parameters_(&parameters),
-      options_(options),
+      options_(std::move(options)),
       mean_(kernels::lasting_zeros(parameters.values().sizes(), parameters.values().options())),
       variance_(kernels::lasting_zeros(parameters.values().sizes(), parameters.values().options())) {}
 
@@ -21,7 +21,8 @@ double Adam::step(double rate) {
   const double norm = std::sqrt(kernels::dot(path_, gradients, gradients));
   if (!std::isfinite(norm)) throw reversible::Divergence("a gradient is not finite");
   const bool clips = options_.clip_norm > 0 && norm > options_.clip_norm;
-  kernels::adam_update(path_, {parameters_->values(), gradients, mean_, variance_},
+  const Tensor& values = options_.latent.defined() ? options_.latent : parameters_->values();
+  kernels::adam_update(path_, {values, gradients, mean_, variance_},
                        {.number = ++steps_,
                         .rate = rate,
                         .weight_decay = options_.weight_decay,

@@ -14,6 +14,7 @@ class Adam {
     double clip_norm = 0;     // 0 never clips
     double weight_decay = 0;  // these two are as in kernels::AdamStep
     double shrinkage = 0;
+    Tensor latent;  // if defined, it is updated in place of the parameters' own values
   };
 
   Adam(const kernels::Path& path, const ParameterSet& parameters, Options options);
@@ -21,6 +22,8 @@ class Adam {
   // Applies the gradients, zeroes them and returns their norm. If that is not finite it throws, and changes nothing.
   double step(double rate);
   int64_t steps() const { return steps_; }
+  // The running mean of the squared gradients.
+  const Tensor& variance() const { return variance_; }
 
   void save(Hdf5Writer& file, const std::string& group) const;
   void load(const Hdf5Reader& file, const std::string& group);

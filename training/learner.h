@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 
 #include "supernet/model.h"
 #include "training/adam.h"
@@ -19,20 +20,28 @@ struct StepReport {
 // From now on backward passes compute gradients for these sets of the model alone.
 void train_only(Model& model, std::initializer_list<const ParameterSet*> sets);
 
-// Updates a model's weights. No gradient is computed for its alpha.
+class Distillation;
+
+// Updates a model's weights, and a distillation's projections. No gradient is computed for the model's alpha.
 class Learner {
  public:
-  Learner(Model& model, const TrainingSettings& settings);
+  // `latent` is as for Adam.
+  Learner(Model& model, const TrainingSettings& settings, Distillation* distillation = nullptr, Tensor latent = {});
 
-  StepReport update(const Batch& batch, double rate, RandomKey key);
+  StepReport update(const Batch& batch, double rate, RandomKey key, const Plan& plan = {});
 
-  Adam& optimizer() { return adam_; }
   const Adam& optimizer() const { return adam_; }
+  const Distillation* distillation() const { return distillation_; }
+
+  void save(Hdf5Writer& checkpoint) const;
+  void restore(const Hdf5Reader& checkpoint);
 
  private:
   Model* model_;
   TrainingSettings settings_;
+  Distillation* distillation_;
   Adam adam_;
+  std::optional<Adam> projections_adam_;
 };
 
 }  // namespace revdarts

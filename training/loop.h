@@ -20,6 +20,7 @@ struct Run {
   ModelCard card;
   TrainingSettings settings;  // with the length in steps
   RandomKey key;
+  Distillation* distillation = nullptr;
 
   ModelCard card_at(int64_t step) const;
   double validation_loss(const Model& candidate) const;

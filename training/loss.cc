@@ -3,16 +3,23 @@
 #include <ATen/ops/empty_like.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "data/batches.h"
+#include "kernels/arithmetic.h"
+#include "training/distillation.h"
 
 namespace revdarts {
 
-kernels::LossSums batch_loss(const Model& model, const Batch& batch, const Pass& pass, double smoothing) {
+kernels::LossSums batch_loss(const Model& model, const Batch& batch, Pass pass, double smoothing,
+                             const Distillation* distillation) {
   const kernels::Path& path = model.path();
   const PackedLinear& output = model.output_layer();
   const bool backward = pass.backprop != reversible::Backprop::kNone;
-  const kernels::CrossEntropy how{smoothing, kPadding, 1 / static_cast<double>(batch.target_tokens)};
+  const double share = distillation != nullptr ? distillation->target_share() : 1;
+  const kernels::CrossEntropy how{smoothing, kPadding, share / static_cast<double>(batch.target_tokens)};
+  std::optional<Lesson> lesson;
+  if (distillation != nullptr) lesson.emplace(*distillation, batch, pass);
 
   const Traced hidden = model.forward(batch, pass);
   const Tensor positions = hidden.value.flatten(0, 1);
@@ -24,15 +31,18 @@ kernels::LossSums batch_loss(const Model& model, const Batch& batch, const Pass&
     const auto chunk = [&](const Tensor& tensor) { return tensor.slice(0, first, first + at_once); };
     const Tensor logits = output.forward(chunk(positions), path.full());
     const Tensor dlogits = backward ? at::empty_like(logits, path.compute()) : Tensor();
+    const Tensor from_teacher = lesson ? lesson->logit_gradient(logits, first) : Tensor();
     sums += kernels::cross_entropy(path, logits, chunk(targets), how, dlogits);
+    if (backward && from_teacher.defined()) kernels::write_scaled(path, dlogits, from_teacher, 1, kernels::Write::kAdd);
     if (backward) output.backward(chunk(positions), dlogits, chunk(dpositions), kernels::Write::kReplace);
   }
   if (backward) hidden.backward(dpositions.view_as(hidden.value));
+  if (lesson) sums.smoothed = (share * sums.smoothed) + lesson->loss();
   return sums;
 }
 
 kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, const TrainingSettings& settings,
-                                       RandomKey key) {
+                                       RandomKey key, const Distillation* distillation, const Plan& plan) {
   const int64_t most = std::max<int64_t>(1, settings.slice_tokens() / batch.padded_length());
   const int64_t slices = (batch.sentences() + most - 1) / most;
   const int64_t size = (batch.sentences() + slices - 1) / slices;
@@ -40,8 +50,8 @@ kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, c
   const bool on_grid = model.path().type != at::kDouble;
   kernels::LossSums sums;
   for (int64_t first = 0; first < batch.sentences(); first += size) {
-    const Pass pass{.backprop = backprop_of(settings), .on_grid = on_grid, .dropout = {settings.dropout(), key, first}};
-    sums += batch_loss(model, batch.slice(first, size), pass, settings.label_smoothing());
+    const Pass pass{backprop_of(settings), on_grid, {settings.dropout(), key, first}, plan};
+    sums += batch_loss(model, batch.slice(first, size), pass, settings.label_smoothing(), distillation);
   }
   return sums;
 }

@@ -10,13 +10,17 @@
 
 namespace revdarts {
 
+class Distillation;
+
 // The summed loss of a batch. If the pass has a backward half, that runs too, and adds the gradient of the smoothed
-// loss per target token to whatever is being trained.
-kernels::LossSums batch_loss(const Model& model, const Batch& batch, const Pass& pass, double smoothing);
+// loss per target token to whatever is being trained. A teacher's terms are part of the smoothed loss.
+kernels::LossSums batch_loss(const Model& model, const Batch& batch, Pass pass, double smoothing,
+                             const Distillation* distillation = nullptr);
 
 // The same for a batch of any size, in slices, with the dropout and backpropagation of training.
 kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, const TrainingSettings& settings,
-                                       RandomKey key);
+                                       RandomKey key, const Distillation* distillation = nullptr,
+                                       const Plan& plan = {});
 
 // Nats per target token over the corpus's usable pairs among `pairs`, without smoothing or dropout.
 double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, int64_t batch_tokens);

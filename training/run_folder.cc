@@ -41,7 +41,7 @@ RunFolder::RunFolder(fs::path path, const google::protobuf::Message& config) : p
     if (read_text(record) == text) return;
   } else {
     for (const char* name :
-         {"checkpoint.h5", "model.h5", "best.h5", "averaged.h5", "genotype.txtpb", "metrics.jsonl"}) {
+         {"checkpoint.h5", "model.h5", "best.h5", "averaged.h5", "distilled.h5", "genotype.txtpb", "metrics.jsonl"}) {
       if (!fs::exists(path_ / name)) continue;
       throw UsageError("{} is not a run's folder, but has a {} that would be overwritten. Choose another --out",
                        path_.string(), name);
@@ -68,10 +68,11 @@ fs::path find_model(const fs::path& path) {
   fs::path checkpoint = path / "checkpoint.h5";
   if (fs::exists(model) && (!fs::exists(checkpoint) || step_of(model) >= step_of(checkpoint))) return model;
   if (fs::exists(checkpoint)) return checkpoint;
-  for (const char* stage : {"retrain", "search"}) {
+  for (const char* stage : {"student", "retrain", "search"}) {
     if (fs::exists(path / stage / "checkpoint.h5")) return find_model(path / stage);
   }
-  throw Error("{} holds no model.h5 or checkpoint.h5. Name the --out of a search, retrain or run", path.string());
+  throw Error("{} holds no model.h5 or checkpoint.h5. Name the --out of a search, retrain, compress or run",
+              path.string());
 }
 
 }  // namespace revdarts

@@ -23,6 +23,7 @@ Command score_command();
 Command evaluate_command();
 Command run_command();
 Command compare_command();
+Command compress_command();
 Command inspect_command();
 Command settings_command();
 Command bench_command();
@@ -33,9 +34,10 @@ CorpusRequest corpus_request(const Arguments& arguments, const Config& config);
 std::vector<Flag> scoring_flags();
 void print_scores(const Scores& scores, bool as_json);
 std::vector<Flag> budget_flags();
+Flag teacher_flag();
 // The split that --split names.
 std::string split_of(const Arguments& arguments);
-void evaluate(const std::filesystem::path& model, const Corpus& corpus, const std::string& split, const Config& config,
+void evaluate(const std::filesystem::path& model, Corpus corpus, const std::string& split, const Config& config,
               bool as_json);
 
 // A time limit is a stop that the user planned; a signal is a failure to finish.

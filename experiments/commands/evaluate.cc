@@ -43,12 +43,12 @@ std::string split_of(const Arguments& arguments) {
   return split;
 }
 
-void evaluate(const std::filesystem::path& model, const Corpus& corpus, const std::string& split, const Config& config,
+void evaluate(const std::filesystem::path& model, Corpus corpus, const std::string& split, const Config& config,
               bool as_json) {
-  const Pairs& pairs = corpus.held_out(split);
   const StoredModel stored = load_for_inference(model, config);
   check_task(stored.card.description.architecture(), model.string(), corpus);
-  check_vocabulary(stored.card, model.string(), corpus.vocabulary);
+  corpus = corpus_for(stored.card, model.string(), std::move(corpus));
+  const Pairs& pairs = corpus.held_out(split);
   if (corpus.is_text()) {
     check_covers(stored.card.description.spec(), longest_padded_length(pairs));
     return score_text(*stored.model, pairs, as_json);

@@ -4,10 +4,10 @@
 #include "experiments/commands/commands.h"
 #include "experiments/genotypes.h"
 #include "inference/latency.h"
+#include "inference/profile.h"
 #include "search/search.h"
 #include "search_spaces/genotype_file.h"
 #include "search_spaces/space.h"
-#include "supernet/operations/registry.h"
 
 namespace revdarts {
 namespace {
@@ -69,8 +69,23 @@ Json describe_genotype(const Architecture& genotype) {
   return facts;
 }
 
+Json parts_of(const StoredModel& stored) {
+  Json parts = Json::array();
+  for (const PartCost& part : part_costs(stored)) {
+    parts.push_back({{"part", part.name},
+                     {"op", part.operation},
+                     {"heads", part.heads},
+                     {"channels", part.channels},
+                     {"parameters", part.parameters},
+                     {"bytes", part.stored_bytes},
+                     {"flops", part.flops}});
+  }
+  return parts;
+}
+
 Json describe_model(const Hdf5Reader& file) {
-  const auto [card, model] = StoredModel::load(file, {});
+  const StoredModel stored = StoredModel::load(file, {});
+  const auto& [card, model] = stored;
   const ModelSpec& spec = card.description.spec();
   const Architecture& architecture = card.description.architecture();
   const bool searches = !model->mixtures().empty();
@@ -86,12 +101,13 @@ Json describe_model(const Hdf5Reader& file) {
   add_wiring(facts, architecture);
   facts["nodes"] =
       searches ? searched_nodes(architecture, read_search_state(file, architecture)) : fixed_nodes(architecture);
+  if (!searches) facts["parts"] = parts_of(stored);
   return facts;
 }
 
 Json describe(const std::filesystem::path& path) {
   const std::filesystem::path file = find_model(path);
-  if (is_genotype_file(file)) return describe_genotype(load_genotype(file, operation_catalogue()));
+  if (is_genotype_text(file)) return describe_genotype(read_genotype(file));
   return Hdf5Reader(file).is(kCorpusFormat) ? describe_corpus(Corpus::load(file))
                                             : describe_model({file, kModelFormat});
 }
@@ -102,16 +118,26 @@ std::string plain(const Json& value) {
 }
 
 void print_table(const Json& rows) {
-  const auto print_row = [](const Json& row, bool header) {
-    std::string line;
-    for (const auto& [name, value] : row.items()) {
-      if (!value.is_object()) line += fmt::format("{:<17}", header ? name : plain(value));
+  std::vector<std::string> lines(rows.size() + 1);
+  for (const auto& [name, first] : rows.front().items()) {
+    if (first.is_object()) continue;
+    std::vector cells{name};
+    for (const Json& row : rows) cells.push_back(plain(row[name]));
+    const size_t width = std::ranges::max(cells, {}, &std::string::size).size();
+    for (size_t i = 0; i < lines.size(); ++i) {
+      lines[i] +=
+          first.is_number() ? fmt::format("{:>{}}  ", cells[i], width) : fmt::format("{:<{}}  ", cells[i], width);
     }
-    std::cout << line.erase(line.find_last_not_of(' ') + 1) << '\n';
-  };
+  }
   std::cout << '\n';
-  print_row(rows.front(), /*header=*/true);
-  for (const Json& row : rows) print_row(row, /*header=*/false);
+  for (std::string& line : lines) std::cout << line.erase(line.find_last_not_of(' ') + 1) << '\n';
+}
+
+void add_times(Json& facts, const Arguments& arguments) {
+  if (!facts.contains("parts"))
+    throw UsageError("--profile times a trained model, and {} is a {}", arguments.operand(), plain(facts["kind"]));
+  const std::vector<double> times = time_parts(*load_for_inference(arguments.operand(), arguments.config()).model);
+  for (size_t i = 0; i < times.size(); ++i) facts["parts"][i]["milliseconds"] = times[i];
 }
 
 double measure_latency(const Arguments& arguments) {
@@ -125,6 +151,7 @@ double measure_latency(const Arguments& arguments) {
 void run_inspect(const Arguments& arguments) {
   Json facts = arguments.has("latency") ? Json{{"latency_ms", measure_latency(arguments)}} : Json::object();
   facts.update(describe(arguments.operand()));
+  if (arguments.has("profile")) add_times(facts, arguments);
   if (arguments.has("json")) {
     std::cout << facts.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) << '\n';
     return;
@@ -142,6 +169,7 @@ Command inspect_command() {
           .example = "revdarts inspect runs/search",
           .operand = "PATH",
           .flags = {{"json", "", "Print one line of JSON"},
+                    {"profile", "", "Time each part of a model"},
                     {"latency", "", "Time a model on one sentence, as --max-latency does"}},
           .run = run_inspect};
 }

@@ -12,25 +12,33 @@ void run_retrain(const Arguments& arguments) {
   const auto init = arguments.optional_path("init");
   const std::string genotype = init && !arguments.has("genotype") ? "" : arguments.get("genotype");
   const Corpus corpus = Corpus::load(arguments.get("data"));
-  fail_if_interrupted(run_stage(plan_retraining(config, corpus, genotype, init), corpus, out, stop));
+  const Stage stage =
+      with_teacher(plan_retraining(config, corpus, genotype, init), arguments.optional_path("teacher"), config, corpus);
+  fail_if_interrupted(run_stage(stage, corpus, out, stop));
 }
 
 }  // namespace
 
+Flag teacher_flag() {
+  return {"teacher", "MODEL", "Learn from this model too, as the settings under `distillation` say"};
+}
+
 Command retrain_command() {
-  return {.name = "retrain",
-          .summary = "Train a genotype from fresh weights, or fine-tune a model",
-          .example = "revdarts retrain --data corpus.h5 --genotype genotype.txtpb --out runs/model",
-          .flags = {{"data", "FILE", "A corpus from `prepare`"},
-                    {"genotype", "G",
-                     "A file from `export`, a run, or a baseline of about a searched model's size: transformer, "
-                     "reformer or random"},
-                    {"init", "MODEL", "Start from this model, with its genotype and size"},
-                    {"out", "RUN", "The run's folder; the same command again resumes it"},
-                    {"width", "N", "", {"model.width"}},
-                    {"layers", "N", "", {"retrain.layers"}},
-                    {"parameters", "COUNT", "Choose the width that comes nearest to this size, such as 10M"}},
-          .run = run_retrain};
+  return {
+      .name = "retrain",
+      .summary = "Train a genotype from fresh weights, or fine-tune a model",
+      .example = "revdarts retrain --data corpus.h5 --genotype genotype.txtpb --out runs/model",
+      .flags = {{"data", "FILE", "A corpus from `prepare`"},
+                {"genotype", "G",
+                 "A file from `export`, a run, a preset, or a baseline of about a searched model's size: transformer, "
+                 "reformer or random"},
+                {"init", "MODEL", "Start from this model, with its genotype and size"},
+                teacher_flag(),
+                {"out", "RUN", "The run's folder; the same command again resumes it"},
+                {"width", "N", "", {"model.width"}},
+                {"layers", "N", "", {"retrain.layers"}},
+                {"parameters", "COUNT", "Choose the width that comes nearest to this size, such as 10M"}},
+      .run = run_retrain};
 }
 
 }  // namespace revdarts

@@ -21,6 +21,8 @@ Config record_of(Config config, const Stage& search, const Corpus& corpus) {
   config.clear_decoding();
   config.clear_scoring();
   config.clear_generation();
+  config.clear_distillation();
+  config.clear_compress();
   config.mutable_retrain()->mutable_training()->set_steps(retraining_steps(config, corpus));
   *config.mutable_search() = search.config.search();
   config.mutable_inputs()->set_command("run");

@@ -9,7 +9,9 @@ void run_search(const Arguments& arguments) {
   const Config config = arguments.config();
   const std::filesystem::path out = arguments.get("out");
   const Corpus corpus = Corpus::load(arguments.get("data"));
-  fail_if_interrupted(run_stage(plan_search(config, corpus, out), corpus, out, stop));
+  const Stage stage =
+      with_teacher(plan_search(config, corpus, out), arguments.optional_path("teacher"), config, corpus);
+  fail_if_interrupted(run_stage(stage, corpus, out, stop));
 }
 
 }  // namespace
@@ -23,7 +25,8 @@ Command search_command() {
   std::vector<Flag> flags = {{"data", "FILE", "A corpus from `prepare`"},
                              {"out", "RUN", "The run's folder; the same command again resumes it"},
                              {"width", "N", "", {"model.width"}},
-                             {"layers", "N", "", {"search.layers"}}};
+                             {"layers", "N", "", {"search.layers"}},
+                             teacher_flag()};
   std::ranges::copy(budget_flags(), std::back_inserter(flags));
   return {.name = "search",
           .summary = "Search for the operations that suit a corpus",

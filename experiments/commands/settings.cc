@@ -8,11 +8,17 @@
 namespace revdarts {
 namespace {
 
-void run_settings(const Arguments& arguments) {
-  std::cout << describe_settings(arguments.config()) << "\npresets:\n";
+void list(std::string_view title, const std::map<std::string, std::string>& texts) {
+  std::cout << fmt::format("\n{}:\n", title);
   // A preset opens with a comment that says what it is for.
-  for (const auto& [name, text] : presets())
-    std::cout << fmt::format("  {:<18}{}\n", name, text.substr(2, text.find('\n') - 2));
+  for (const auto& [name, text] : texts)
+    std::cout << fmt::format("  {:<22}{}\n", name, text.substr(2, text.find('\n') - 2));
+}
+
+void run_settings(const Arguments& arguments) {
+  std::cout << describe_settings(arguments.config());
+  list("presets", presets());
+  list("genotypes", genotype_presets());
 }
 
 }  // namespace

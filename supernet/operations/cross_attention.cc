@@ -13,7 +13,8 @@ class CrossAttention final : public Operation {
       : Operation({.input = Linear::declare(site.scope / "input", site.width, site.inner_width),
                    .core_width = site.inner_width,
                    .output = Linear::declare(site.scope / "output", site.inner_width, site.width),
-                   .kept_width = 2 * site.inner_width}),
+                   .kept_width = 2 * site.inner_width,
+                   .shows_attention = true}),
         keys_values_(site.scope, Linear::declare(site.scope / "memory", site.memory_width, 2 * site.inner_width)),
         heads_(site.heads) {}
 
@@ -37,6 +38,18 @@ class CrossAttention final : public Operation {
       keys_values_.backward(memory.states, dprojected, memory.gradient, kernels::Write::kAdd);
     };
   }
+
+  Units units() const override {
+    Units heads = projected_units(Units::kHeads, heads_);
+    heads.add_outputs_of(keys_values_.linear(), 2);
+    return heads;
+  }
+
+  Tensor attention_weights(const Tensor& x, const Context& context) const override {
+    return kernels::plain::attention_weights(over(x, keys_values_.linear()(context.memory.states), context));
+  }
+
+  int64_t mixing_flops(int64_t length) const override { return 4 * length * parts().core_width; }
 
  private:
   kernels::Attention over(const Tensor& queries, const Tensor& projected, const Context& context) const {

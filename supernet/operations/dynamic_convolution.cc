@@ -26,7 +26,8 @@ class DynamicConvolution final : public Operation {
 
   Tensor step(const Tensor& x, const Context& /*context*/, Cache& cache) const override {
     const Tensor u = at::glu(x);
-    return kernels::plain::mix_windows(slide_window(u, window_.taps, cache), logits_.linear()(u), window_.taps);
+    return kernels::plain::mix_windows(slide_window(u, window_.taps, cache), logits_.forward(u, u.options()),
+                                       window_.taps);
   }
 
   CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {
@@ -43,6 +44,15 @@ class DynamicConvolution final : public Operation {
       kernels::tuned::glu_backward(x, du, dx);
     };
   }
+
+  Units units() const override {
+    Units heads = projected_units(Units::kHeads, logits_.out() / window_.taps);
+    heads.add_outputs_of(logits_.linear(), 1);
+    heads.axes.push_back({logits_.linear().weight, 1});
+    return heads;
+  }
+
+  int64_t mixing_flops(int64_t /*length*/) const override { return 2 * window_.taps * parts().core_width; }
 
  private:
   PackedLinear logits_;

@@ -17,6 +17,8 @@ class Ffn final : public PositionWise {
     kernels::tuned::relu(x, y);
     return [x](const Tensor& dy, const Tensor& dx) { kernels::tuned::relu_backward(x, dy, dx); };
   }
+
+  Units units() const override { return projected_units(Units::kChannels, parts().core_width); }
 };
 
 }  // namespace

@@ -48,6 +48,12 @@ class LshAttention final : public Operation {
     };
   }
 
+  Units units() const override { return projected_units(Units::kHeads, site_.heads); }
+
+  int64_t mixing_flops(int64_t length) const override {
+    return 4 * site_.rounds * std::min(length, 2 * site_.chunk) * site_.inner_width;
+  }
+
  private:
   Tensor queries_in(const Tensor& x) const { return x.slice(-1, 0, site_.inner_width); }
   Tensor values_in(const Tensor& x) const { return x.slice(-1, site_.inner_width); }

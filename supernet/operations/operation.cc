@@ -17,6 +17,13 @@ Tensor Operation::operator()(const Tensor& x, const Context& context, Cache* cac
   return parts_.output ? (*parts_.output)(result) : result;
 }
 
+Units Operation::projected_units(Units::Kind kind, int64_t count) const {
+  if (!parts_.input || !parts_.output) return {};
+  Units units{kind, count, {{parts_.output->weight, 1}}};
+  units.add_outputs_of(*parts_.input, parts_.input->out() / parts_.core_width);
+  return units;
+}
+
 Tensor slide_window(const Tensor& x, int64_t taps, Cache& cache) {
   const int64_t width = x.size(-1);
   if (cache.of_target.empty()) cache.of_target = {x.new_zeros({x.size(0), 1, (taps - 1) * width})};

@@ -23,6 +23,26 @@ struct Site {
   int64_t rounds = 1;
   std::vector<int64_t> bucket_factors;
   int64_t ffn_chunk = 2048;
+  int64_t reach = 0;  // if not 0, that of self-attention
+};
+
+// The heads or channels of an operation, any of which can be cut out of it.
+struct Units {
+  enum Kind : uint8_t { kNone, kHeads, kChannels };
+  // An axis of a parameter that is laid out as [groups, units, what each has].
+  struct Axis {
+    const Parameter* parameter;
+    int64_t axis = 0;
+    int64_t groups = 1;
+  };
+
+  Kind kind = kNone;
+  int64_t count = 0;
+  std::vector<Axis> axes;  // the first is the output projection's
+
+  void add_outputs_of(const Linear& linear, int64_t groups) {
+    axes.insert(axes.end(), {{linear.weight, 0, groups}, {linear.bias, 0, groups}});
+  }
 };
 
 // A map from [batch, time, width] to the same, declared as output(core(input(x))). A node merges the projections of
@@ -37,6 +57,7 @@ class Operation {
     std::optional<Linear> output;
     int64_t kept_width = 0;  // other channels that `tuned_core` keeps for its backward pass
     bool takes_post_norm = true;
+    bool shows_attention = false;  // has `attention_weights`
   };
 
   // Writes the gradient of the core's input to dx, and adds to those of the core's own parameters and the memory.
@@ -64,8 +85,20 @@ class Operation {
 
   virtual bool is_position_wise() const { return false; }
 
+  virtual Units units() const { return {}; }
+
+  // For the core's input: [batch, heads, time, key time]. Plain and differentiable.
+  virtual Tensor attention_weights(const Tensor& /*x*/, const Context& /*context*/) const { return {}; }
+
+  // Multiplications and additions for one position among `length`, beside those of its weight matrices.
+  virtual int64_t mixing_flops(int64_t /*length*/) const { return 0; }
+
   // The whole operation on the plain path; one step of it if there is a cache.
   Tensor operator()(const Tensor& x, const Context& context, Cache* cache = nullptr) const;
+
+ protected:
+  // For a core that works on each unit apart, with these units' axes of the two projections.
+  Units projected_units(Units::Kind kind, int64_t count) const;
 
  private:
   Parts parts_;

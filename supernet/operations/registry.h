@@ -24,6 +24,8 @@ std::unique_ptr<Operation> make_convolution(const Site& site, int64_t taps);
 std::unique_ptr<Operation> make_dynamic_convolution(const Site& site, int64_t taps);
 std::unique_ptr<Operation> make_self_attention(const Site& site);
 std::unique_ptr<Operation> make_local_attention(const Site& site);
+std::unique_ptr<Operation> make_relative_attention(const Site& site);
+std::unique_ptr<Operation> make_lstm(const Site& site);
 std::unique_ptr<Operation> make_lsh_attention(const Site& site);
 std::unique_ptr<Operation> make_cross_attention(const Site& site);
 std::unique_ptr<Operation> make_glu(const Site& site);

@@ -1,57 +1,61 @@
+#include "supernet/operations/self_attention.h"
+
 #include <ATen/ops/cat.h>
 
 #include "kernels/banded_attention.h"
 #include "supernet/operations/registry.h"
 
 namespace revdarts {
+
+SelfAttention::SelfAttention(const Site& site, int64_t kept_width, bool shows_attention)
+    : Operation({.input = Linear::declare(site.scope / "input", site.width, 3 * site.inner_width),
+                 .core_width = site.inner_width,
+                 .output = Linear::declare(site.scope / "output", site.inner_width, site.width),
+                 .kept_width = kept_width,
+                 .shows_attention = shows_attention}),
+      heads_(site.heads),
+      causal_(site.causal) {}
+
+Tensor SelfAttention::core(const Tensor& x, const Context& context) const {
+  return kernels::plain::attend(over(x, context));
+}
+
+Tensor SelfAttention::step(const Tensor& x, const Context& /*context*/, Cache& cache) const {
+  return kernels::plain::attend(over_past(x, cache));
+}
+
+Operation::CoreBackward SelfAttention::tuned_core(const Tensor& x, const Context& context, const Tensor& y) const {
+  const kernels::Attention attention = over(x, context);
+  kernels::tuned::attend(attention, y);
+  return [attention](const Tensor& dy, const Tensor& dx) {
+    const auto thirds = dx.chunk(3, -1);
+    kernels::tuned::attend_backward(attention, dy, {thirds[0], thirds[1], thirds[2]});
+  };
+}
+
+Tensor SelfAttention::attention_weights(const Tensor& x, const Context& context) const {
+  return kernels::plain::attention_weights(over(x, context));
+}
+
+kernels::Attention SelfAttention::over(const Tensor& x, const Context& context) const {
+  const auto thirds = x.chunk(3, -1);
+  return {thirds[0], thirds[1], thirds[2], heads_, causal_ ? Tensor() : context.lengths, causal_};
+}
+
+kernels::Attention SelfAttention::over_past(const Tensor& x, Cache& cache) const {
+  const Tensor latest = x.slice(-1, parts().core_width);
+  cache.of_target = {cache.of_target.empty() ? latest : at::cat({cache.of_target[0], latest}, 1)};
+  const auto keys_values = cache.of_target[0].chunk(2, -1);
+  return {x.narrow(-1, 0, parts().core_width), keys_values[0], keys_values[1], heads_};
+}
+
 namespace {
-
-// The input projection gives queries, keys and values side by side.
-class SelfAttention : public Operation {
- public:
-  explicit SelfAttention(const Site& site, int64_t kept_width = 0)
-      : Operation({.input = Linear::declare(site.scope / "input", site.width, 3 * site.inner_width),
-                   .core_width = site.inner_width,
-                   .output = Linear::declare(site.scope / "output", site.inner_width, site.width),
-                   .kept_width = kept_width}),
-        heads_(site.heads),
-        causal_(site.causal) {}
-
-  Tensor core(const Tensor& x, const Context& context) const override {
-    return kernels::plain::attend(over(x, context));
-  }
-
-  Tensor step(const Tensor& x, const Context& /*context*/, Cache& cache) const override {
-    const Tensor latest = x.slice(-1, parts().core_width);
-    cache.of_target = {cache.of_target.empty() ? latest : at::cat({cache.of_target[0], latest}, 1)};
-    const auto keys_values = cache.of_target[0].chunk(2, -1);
-    return kernels::plain::attend({x.narrow(-1, 0, parts().core_width), keys_values[0], keys_values[1], heads_});
-  }
-
-  CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {
-    const kernels::Attention attention = over(x, context);
-    kernels::tuned::attend(attention, y);
-    return [attention](const Tensor& dy, const Tensor& dx) {
-      const auto thirds = dx.chunk(3, -1);
-      kernels::tuned::attend_backward(attention, dy, {thirds[0], thirds[1], thirds[2]});
-    };
-  }
-
- protected:
-  kernels::Attention over(const Tensor& x, const Context& context) const {
-    const auto thirds = x.chunk(3, -1);
-    return {thirds[0], thirds[1], thirds[2], heads_, causal_ ? Tensor() : context.lengths, causal_};
-  }
-
- private:
-  int64_t heads_;
-  bool causal_;
-};
 
 // A position sees itself, the chunk before it and, unless the site is causal, the chunk after it.
 class LocalAttention final : public SelfAttention {
  public:
-  explicit LocalAttention(const Site& site) : SelfAttention(site, 2 * site.inner_width), band_{site.chunk} {}
+  LocalAttention(const Site& site, int64_t reach)
+      : SelfAttention(site, 2 * site.inner_width, /*shows_attention=*/false), band_{reach} {}
 
   Tensor core(const Tensor& x, const Context& context) const override {
     return kernels::plain::attend(over(x, context), band_);
@@ -74,14 +78,23 @@ class LocalAttention final : public SelfAttention {
     };
   }
 
+  int64_t mixing_flops(int64_t length) const override {
+    return SelfAttention::mixing_flops(std::min(length, (2 * band_.reach) + 1));
+  }
+
  private:
   kernels::Band band_;
 };
 
 }  // namespace
 
-std::unique_ptr<Operation> make_self_attention(const Site& site) { return std::make_unique<SelfAttention>(site); }
+std::unique_ptr<Operation> make_self_attention(const Site& site) {
+  if (site.reach > 0) return std::make_unique<LocalAttention>(site, site.reach);
+  return std::make_unique<SelfAttention>(site, 0, /*shows_attention=*/true);
+}
 
-std::unique_ptr<Operation> make_local_attention(const Site& site) { return std::make_unique<LocalAttention>(site); }
+std::unique_ptr<Operation> make_local_attention(const Site& site) {
+  return std::make_unique<LocalAttention>(site, site.chunk);
+}
 
 }  // namespace revdarts

@@ -1,0 +1,105 @@
+#include "inference/profile.h"
+
+#include <algorithm>
+#include <set>
+
+#include "supernet/spec.h"
+#include "supernet/weight_coding.h"
+#include "support/progress.h"
+
+namespace revdarts {
+namespace {
+
+// Deals a model's parameters out to its parts.
+class Ledger {
+ public:
+  explicit Ledger(const Model& model) : weights_(&model.weights()) {}
+
+  // Each matrix under the prefix is applied to so many tokens.
+  void charge(PartCost& part, const std::string& prefix, int64_t tokens) {
+    for (const Parameter& parameter : weights_->all()) {
+      if (!parameter.name.starts_with(prefix)) continue;
+      if (parameter.shape.size() == 2) part.flops += 2 * tokens * parameter.size();
+      if (!counted_.insert(&parameter).second) continue;
+      part.parameters += parameter.size();
+      part.stored_bytes += stored_bytes(parameter);
+    }
+  }
+
+ private:
+  const ParameterSet* weights_;
+  std::set<const Parameter*> counted_;
+};
+
+std::vector<double> time_once(const Model& model, const SourceBatch& source) {
+  std::vector<double> milliseconds(1);
+  Stopwatch clock;
+  const auto book = [&](size_t part, const Tensor& result) {
+    result.flatten()[0].item();  // waits for a GPU
+    milliseconds[part] += 1000 * std::exchange(clock, {}).seconds();
+    return Tensor();
+  };
+  Plan plan;
+  for (const bool decoder : {false, true}) {
+    if (!decoder && model.is_language_model()) continue;
+    plan.of(decoder).states.emplace(0, std::bind_front(book, 0));
+    for (int64_t done = 1; done <= std::ssize(model.stack(decoder).nodes()); ++done) {
+      plan.of(decoder).states.emplace(done, std::bind_front(book, milliseconds.size()));
+      milliseconds.push_back(0);
+    }
+  }
+  milliseconds.push_back(0);
+  DecoderState state = model.start_decoding(source, plan);
+  for (int64_t time = 0; time < kProfiledTokens; ++time) {
+    book(milliseconds.size() - 1, model.decode(source.tokens.select(1, time), state));
+  }
+  return milliseconds;
+}
+
+}  // namespace
+
+std::vector<PartCost> part_costs(const StoredModel& stored) {
+  const ModelSpec& spec = stored.card.description.spec();
+  Ledger ledger(*stored.model);
+  PartCost output{"output"};
+  ledger.charge(output, "embedding.down.", kProfiledTokens);
+  std::vector<PartCost> parts{{"embedding"}};
+  for (const char* matrix : {"embedding.up.", "embedding.basis"}) {
+    ledger.charge(parts[0], matrix, kProfiledTokens * std::ssize(stacks_in(spec)));
+  }
+  ledger.charge(parts[0], "embedding.", 0);
+  for (const char* matrix : {"embedding.table", "embedding.basis", "encoder.norm.", "decoder.norm."}) {
+    ledger.charge(output, matrix, kProfiledTokens);
+  }
+  for (const bool decoder : stacks_in(spec)) {
+    for (int i = 0; i < stack_of(spec, decoder).node_size(); ++i) {
+      const Operation& operation = *stored.model->stack(decoder).nodes()[i].operation();
+      const Units units = operation.units();
+      parts.push_back({.name = fmt::format("{}.{}", decoder ? "decoder" : "encoder", i),
+                       .operation = stack_of(spec, decoder).node(i).op(0),
+                       .heads = units.kind == Units::kHeads ? units.count : 0,
+                       .channels = units.kind == Units::kChannels ? units.count : 0,
+                       .flops = kProfiledTokens * operation.mixing_flops(kProfiledTokens)});
+      ledger.charge(parts.back(), prefix_of(spec, decoder, i), kProfiledTokens);
+    }
+  }
+  parts.push_back(output);
+  return parts;
+}
+
+std::vector<double> time_parts(const Model& model) {
+  constexpr int kRuns = 7;
+  Sentences sources;
+  sources.append(Tokens(kProfiledTokens - 1, kFirstTextToken));
+  const SourceBatch source = make_source_batch(sources, std::vector<int64_t>(kProfiledSentences), model.path().device);
+  std::vector<double> medians = time_once(model, source);
+  std::vector<std::vector<double>> runs(kRuns);
+  std::ranges::generate(runs, [&] { return time_once(model, source); });
+  for (size_t part = 0; part < medians.size(); ++part) {
+    std::ranges::sort(runs, {}, [part](const std::vector<double>& run) { return run[part]; });
+    medians[part] = runs[kRuns / 2][part];
+  }
+  return medians;
+}
+
+}  // namespace revdarts
