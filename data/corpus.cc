@@ -40,6 +40,12 @@ void save_pairs(Hdf5Writer& file, const std::string& group, const Pairs& pairs) 
 
 }  // namespace
 
+Sentences Sentences::slice(int64_t first, int64_t end) const {
+  Sentences some;
+  for (int64_t i = first; i < end; ++i) some.append((*this)[i]);
+  return some;
+}
+
 Corpus Corpus::load(const std::filesystem::path& path) {
   const Hdf5Reader file(path, kCorpusFormat);
   Corpus corpus{Vocabulary::load(file), parse_text<CorpusOrigin>(file.get_text("origin"), file.name())};

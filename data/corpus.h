@@ -27,6 +27,7 @@ struct Sentences {
     tokens.insert(tokens.end(), sentence.begin(), sentence.end());
     offsets.push_back(std::ssize(tokens));
   }
+  Sentences slice(int64_t first, int64_t end) const;
 };
 
 // A language model's text has no sources: its targets are windows of it, in which the end mark stands for a line break.

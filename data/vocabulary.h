@@ -50,6 +50,7 @@ class Vocabulary {
   Tokens encode(Side side, std::string_view text) const;
   std::string decode(Side side, std::span<const Token> tokens) const;
 
+  const std::string& text_of(Token token) const { return tokens_.at(token); }
   int64_t size() const { return std::ssize(tokens_); }
   DataSettings::Units units(Side side) const { return side == Side::kSource ? source_ : target_; }
   std::string checksum() const;

@@ -43,7 +43,10 @@ Config record_of(const Config& config, const StoredModel& source, const Teacher&
   }
 
   const ModelDescription& description = source.card.description;
-  *record.mutable_model() = parse_text<Config>(source.card.config, "the model's config").model();
+  const auto trained = parse_text<Config>(source.card.config, "the model's config");
+  *record.mutable_model() = trained.model();
+  *record.mutable_retrain()->mutable_exits() = trained.retrain().exits();
+  overlay(*record.mutable_retrain()->mutable_exits(), config.retrain().exits());
   const auto layers = [&](bool decoder) {
     return settings.layers() > 0 ? settings.layers() : Layers(description, decoder).count();
   };

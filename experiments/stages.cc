@@ -145,6 +145,8 @@ Stage plan_retraining(Config config, const Corpus& corpus, const Architecture& g
   check_suits(stage, corpus);
   if (genotype.has_budget()) hold_to_budget(genotype, stage.spec);
   scale_for_skipping(stage.spec, config.retrain().depth());
+  if (const ExitSettings& exits = config.retrain().exits(); exits.training() != ExitSettings::NONE)
+    add_exits(stage.spec, genotype, exits.separate());
   stage.config.clear_search();
   stage.config.clear_space();
   stage.config.mutable_inputs()->set_genotype(genotype_checksum(genotype));
@@ -178,6 +180,10 @@ Stage plan_retraining(const Config& config, const Corpus& corpus, const std::str
         "{} has another size than the settings ask for. Leave the width, layers, heads and embedding "
         "out to fine-tune it",
         init->string());
+  }
+  if (stage.spec.has_exits() && !start.card.description.spec().has_exits()) {
+    throw UsageError("{} has no exits to fine-tune. Retrain its genotype with them, and give it as --teacher",
+                     init->string());
   }
   stage.spec = start.card.description.spec();
   return stage;

@@ -1,1 +1,1 @@
-revdarts_folder(TORCH USES supernet)
+revdarts_folder(TORCH USES supernet PRIVATE TBB::tbb)

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "supernet/decoding.h"
 #include "support/error.h"
 
 namespace revdarts {
@@ -18,9 +19,8 @@ Token choose(const Tensor& logits, const GenerationSettings& settings, RandomKey
   const auto [scores, tokens] = allowed.topk(settings.top_k() > 0 ? std::min<int64_t>(settings.top_k(), size) : size);
   int64_t rank = 0;
   if (settings.temperature() > 0) {
-    const double draw = static_cast<double>(key.bits() >> 11) * 0x1p-53;
     const Tensor bounds = ((scores - scores[0]) / settings.temperature()).softmax(0).cumsum(0).slice(0, 0, -1);
-    rank = (bounds <= draw).sum().item<int64_t>();
+    rank = (bounds <= key.fraction()).sum().item<int64_t>();
   }
   return kEnd + tokens[rank].item<Token>();
 }
@@ -28,14 +28,13 @@ Token choose(const Tensor& logits, const GenerationSettings& settings, RandomKey
 // A decoder that has read some tokens, and its logits for the next.
 class Reader {
  public:
-  Reader(const Model& model, std::span<const Token> tokens)
-      : model_(&model), state_(model.start_decoding({one(kEnd).unsqueeze(0), one(1)})) {
+  Reader(const Model& model, std::span<const Token> tokens) : model_(&model), decoding_(model, {}) {
     read(kBegin);
     for (const Token token : tokens) read(token);
   }
 
   void read(Token token) {
-    logits_ = model_->decode(one(token), state_);
+    logits_ = decoding_.logits(at::full({1}, token, model_->path().full().dtype(at::kLong)));
     ++positions_;
   }
 
@@ -43,10 +42,8 @@ class Reader {
   int64_t positions() const { return positions_; }
 
  private:
-  Tensor one(int64_t value) const { return at::full({1}, value, model_->path().full().dtype(at::kLong)); }
-
   const Model* model_;
-  DecoderState state_;
+  Decoding decoding_;
   Tensor logits_;
   int64_t positions_ = 0;
 };

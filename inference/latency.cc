@@ -17,7 +17,7 @@ std::vector<double> time_translations(const Model& model, const TimedSentence& s
   std::vector<double> times;
   for (int run = 0; run <= runs; ++run) {
     const Stopwatch clock;
-    beam_search(model, source, {sentence.tokens}, settings);
+    beam_search(model, {source, {sentence.tokens}, settings});
     if (run > 0) times.push_back(1000 * clock.seconds());
   }
   std::ranges::sort(times);

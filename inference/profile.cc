@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "supernet/decoding.h"
 #include "supernet/spec.h"
 #include "supernet/weight_coding.h"
 #include "support/progress.h"
@@ -32,26 +33,32 @@ class Ledger {
 };
 
 std::vector<double> time_once(const Model& model, const SourceBatch& source) {
-  std::vector<double> milliseconds(1);
+  std::vector<double> milliseconds;
   Stopwatch clock;
   const auto book = [&](size_t part, const Tensor& result) {
     result.flatten()[0].item();  // waits for a GPU
     milliseconds[part] += 1000 * std::exchange(clock, {}).seconds();
     return Tensor();
   };
-  Plan plan;
-  for (const bool decoder : {false, true}) {
-    if (!decoder && model.is_language_model()) continue;
-    plan.of(decoder).states.emplace(0, std::bind_front(book, 0));
-    for (int64_t done = 1; done <= std::ssize(model.stack(decoder).nodes()); ++done) {
-      plan.of(decoder).states.emplace(done, std::bind_front(book, milliseconds.size()));
-      milliseconds.push_back(0);
-    }
+  StackPlan plan;
+  if (!model.is_language_model()) {
+    plan.states.emplace(0, std::bind_front(book, 0));
+    for (size_t done = 1; done <= model.stack(/*decoder=*/false).nodes().size(); ++done)
+      plan.states.emplace(done, std::bind_front(book, done));
   }
-  milliseconds.push_back(0);
-  DecoderState state = model.start_decoding(source, plan);
-  for (int64_t time = 0; time < kProfiledTokens; ++time) {
-    book(milliseconds.size() - 1, model.decode(source.tokens.select(1, time), state));
+  const int last = model.exits().last();
+  const size_t first = std::max<size_t>(1, plan.states.size());
+  milliseconds.resize(first + model.exits().end(last) + 1);
+  Decoding decoding(model, source, source.tokens.numel(), plan);
+  for (const Tensor& tokens : source.tokens.unbind(1)) {
+    const Decoding::Front front = decoding.advance(tokens);
+    book(0, front.stream);
+    for (int64_t node = 0; node < model.exits().end(last); ++node) {
+      decoding.run(front, node, node + 1);
+      book(first + node, front.stream);
+    }
+    book(milliseconds.size() - 1,
+         model.output_layer().forward(model.read_exit(front.stream, last).value, model.path().full()));
   }
   return milliseconds;
 }
@@ -68,6 +75,7 @@ std::vector<PartCost> part_costs(const StoredModel& stored) {
     ledger.charge(parts[0], matrix, kProfiledTokens * std::ssize(stacks_in(spec)));
   }
   ledger.charge(parts[0], "embedding.", 0);
+  ledger.charge(output, "exits.", 0);
   for (const char* matrix : {"embedding.table", "embedding.basis", "encoder.norm.", "decoder.norm."}) {
     ledger.charge(output, matrix, kProfiledTokens);
   }

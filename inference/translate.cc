@@ -1,10 +1,17 @@
 #include "inference/translate.h"
 
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <mutex>
 
 #include "data/batches.h"
-#include "inference/beam_search.h"
+#include "inference/halting.h"
+#include "kernels/one_thread.h"
 #include "support/progress.h"
 #include "support/unicode.h"
 
@@ -14,50 +21,98 @@ namespace {
 // Short sources have the most varied ratios.
 constexpr int64_t kSpareTokens = 10;
 
+// Calls `work` on each batch, in their order as threads come free.
+void side_by_side(const std::vector<Indices>& batches, int threads, const std::function<void(const Indices&)>& work) {
+  std::atomic<size_t> next = 0;
+  tbb::task_arena(threads).execute([&] {
+    tbb::parallel_for(
+        size_t{0}, batches.size(),
+        [&](size_t /*turn*/) {
+          const kernels::OneThread one_thread;
+          work(batches[next++]);
+        },
+        tbb::simple_partitioner());
+  });
+}
+
 }  // namespace
 
-std::vector<Tokens> translate_tokens(const StoredModel& stored, const Sentences& sources, int64_t first, int64_t last,
-                                     const DecodingSettings& settings,
-                                     const std::function<void(int64_t)>& on_progress) {
+Translator::Translator(const ModelCard& card, const Model& model, const DecodingSettings& settings,
+                       const Shortlist* shortlist)
+    : card_(&card),
+      model_(&model),
+      settings_(settings),
+      halting_(halting_for(card.description, settings)),
+      shortlist_(shortlist) {}
+
+BeamRequest Translator::request_for(const Sentences& sources, const Indices& batch) const {
+  BeamRequest request{make_source_batch(sources, batch, model_->path().device), {}, settings_, halting_};
+  for (const int64_t index : batch) {
+    const int64_t most =
+        std::lround(card_->description.length_ratio() * static_cast<double>(sources.length(index))) + kSpareTokens;
+    request.max_lengths.push_back(settings_.max_length() > 0 ? settings_.max_length() : most);
+  }
+  if (shortlist_ != nullptr) request.shortlist = shortlist_->for_sources(sources, batch);
+  return request;
+}
+
+std::vector<Hypotheses> Translator::operator()(const Sentences& sources,
+                                               const std::function<void(int64_t)>& on_progress) const {
   const auto length = [&](int64_t index) { return sources.length(index); };
-  const auto max_length = [&](int64_t index) {
-    return std::lround(stored.card.description.length_ratio() * static_cast<double>(length(index))) + kSpareTokens;
-  };
   Indices order;
-  for (int64_t i = first; i < last; ++i) {
+  for (int64_t i = 0; i < sources.size(); ++i) {
     if (length(i) > 0) order.push_back(i);
   }
   std::ranges::stable_sort(order, {}, length);
+  std::vector<Indices> batches = cut_into_batches(order, length, settings_.batch_tokens() / settings_.beam());
+  // The longest first, so that the threads end together.
+  std::ranges::reverse(batches);
 
-  std::vector<Tokens> translations(last - first);
-  int64_t done = last - std::ssize(order);
-  for (const Indices& batch : cut_into_batches(order, length, settings.batch_tokens() / settings.beam())) {
-    std::vector<int64_t> max_lengths(batch.size());
-    std::ranges::transform(batch, max_lengths.begin(), max_length);
-    const SourceBatch source = make_source_batch(sources, batch, stored.model->path().device);
-    std::vector<Tokens> results = beam_search(*stored.model, source, max_lengths, settings);
-    for (size_t i = 0; i < batch.size(); ++i) translations[batch[i] - first] = std::move(results[i]);
-    on_progress(done += std::ssize(batch));
+  std::vector<Hypotheses> translations(sources.size(), Hypotheses(1));
+  int64_t done = sources.size() - std::ssize(order);
+  std::mutex progress;
+  const auto work = [&](const Indices& batch) {
+    std::vector<Hypotheses> found = beam_search(*model_, request_for(sources, batch));
+    for (size_t i = 0; i < batch.size(); ++i) translations[batch[i]] = std::move(found[i]);
+    const std::scoped_lock lock(progress);
+    if (on_progress) on_progress(done += std::ssize(batch));
+  };
+  if (model_->path().device.is_cpu() && batches.size() > 1) {
+    side_by_side(batches, std::min(at::get_num_threads(), tbb::info::default_concurrency()), work);
+  } else {
+    std::ranges::for_each(batches, work);
   }
   return translations;
 }
 
-std::vector<std::string> translate(const StoredModel& stored, const Sentences& sources,
-                                   const DecodingSettings& settings) {
-  Progress progress("translate", 0, sources.size());
-  const auto show = [&](int64_t done) { progress.update(done, fmt::format("beam {}", settings.beam())); };
-  std::vector<std::string> lines;
-  for (const Tokens& tokens : translate_tokens(stored, sources, 0, sources.size(), settings, show)) {
-    lines.push_back(stored.card.vocabulary.decode(Side::kTarget, tokens));
-  }
+Sentences Translator::encode(const std::vector<std::string>& lines) const {
+  Sentences sources;
+  for (const std::string& line : lines) sources.append(card_->vocabulary.encode(Side::kSource, normalize(line)));
+  return sources;
+}
+
+std::vector<std::string> Translator::best_lines(const std::vector<Hypotheses>& translations) const {
+  std::vector<std::string> lines(translations.size());
+  std::ranges::transform(translations, lines.begin(), [&](const Hypotheses& ranked) { return text(ranked.front()); });
   return lines;
 }
 
-std::vector<std::string> translate(const StoredModel& stored, const std::vector<std::string>& lines,
+std::vector<std::string> translate(const StoredModel& stored, const Sentences& sources,
                                    const DecodingSettings& settings) {
-  Sentences sources;
-  for (const std::string& line : lines) sources.append(stored.card.vocabulary.encode(Side::kSource, normalize(line)));
-  return translate(stored, sources, settings);
+  const Translator translator(stored.card, *stored.model, settings);
+  Progress progress("translate", 0, sources.size());
+  return translator.best_lines(
+      translator(sources, [&](int64_t done) { progress.update(done, fmt::format("beam {}", settings.beam())); }));
+}
+
+double mean_exit(const std::vector<Hypotheses>& translations) {
+  double sum = 0;
+  double count = 0;
+  for (const Hypotheses& ranked : translations) {
+    for (const int exit : ranked.front().exits) sum += exit + 1;
+    count += static_cast<double>(ranked.front().exits.size());
+  }
+  return sum / std::max(1.0, count);
 }
 
 double length_ratio(const Pairs& pairs) {

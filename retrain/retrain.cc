@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "inference/exit_tuning.h"
 #include "retrain/compression/latent_weights.h"
 #include "retrain/depth_plan.h"
 #include "support/text_format.h"
@@ -19,7 +20,7 @@ class Retraining final : public Trainee {
  public:
   Retraining(const Run& run, const RetrainSettings& settings, PruningSettings::Importance prune_by)
       : run_(&run),
-        depth_(settings.depth()),
+        settings_(settings),
         batches_(retraining_batches(*run.corpus, run.settings, run.key)),
         latent_(run.model->weights(), run.settings.steps(), prune_by),
         learner_(*run.model, run.settings, run.distillation, latent_.values()),
@@ -33,10 +34,15 @@ class Retraining final : public Trainee {
 
   StepReport step(int64_t step) override {
     const Batch batch = make_batch(batches_.pairs(), batches_.at(step), run_->model->path().device);
-    const bool skips = static_cast<double>(step) >= in_steps(depth_.skip_from(), run_->settings);
-    const Plan plan = plan_depth(run_->card.description, depth_, skips, run_->key.fold("depth").fold(step));
+    const auto from = [&](double first) { return static_cast<double>(step) >= in_steps(first, run_->settings); };
+    const DepthSettings& depth = settings_.depth();
+    const RandomKey key = run_->key.fold("depth").fold(step);
+    const int exits = run_->model->exits().count();
     const StepReport report =
-        learner_.update(batch, learning_rate(run_->settings, step), run_->key.fold("dropout").fold(step), plan);
+        learner_.update(batch, learning_rate(run_->settings, step), run_->key.fold("dropout").fold(step),
+                        plan_depth(run_->card.description, depth, from(depth.skip_from()), key),
+                        exits > 1 ? exit_passes(settings_.exits(), exits, from(settings_.exits().halting_from()), key)
+                                  : std::vector<ExitPass>());
     latent_.settle(step + 1, learner_.optimizer().variance());
     return report;
   }
@@ -75,7 +81,7 @@ class Retraining final : public Trainee {
   std::filesystem::path best_path() const { return run_->folder->path() / "best.h5"; }
 
   void choose_model(Json& metrics) const {
-    const ModelCard card = run_->card_at(run_->settings.steps());
+    ModelCard card = run_->card_at(run_->settings.steps());
     Model chosen(card.description.spec(), run_->model->path());
     chosen.allocate();
     assign_rounded(chosen.weights(), weight_sum_.div(state_.average_count()));
@@ -83,6 +89,7 @@ class Retraining final : public Trainee {
     const double averaged_loss = run_->validation_loss(chosen);
     const bool averaged_wins = averaged_loss < state_.best_loss();
     if (!averaged_wins) read_tensors({best_path(), kModelFormat}, chosen);
+    if (chosen.exits().count() > 1) tune_exits(card, chosen);
     save_model(run_->folder->model(), card, chosen);
 
     metrics["averaged_valid_loss"] = averaged_loss;
@@ -91,8 +98,16 @@ class Retraining final : public Trainee {
         averaged_loss, averaged_wins ? "averaged" : "best");
   }
 
+  void tune_exits(ModelCard& card, const Model& model) const {
+    const ExitSettings& exits = settings_.exits();
+    const std::vector<Halting> tuned = tune_halting(card, model, run_->corpus->valid, exits.max_loss(), exits.beam());
+    card.description.mutable_halting()->Assign(tuned.begin(), tuned.end());
+    log("{}: the default exit rule is {}: mean exit {:.2f}, validation BLEU {:.2f}", run_->label,
+        Halting::Rule_Name(tuned[0].rule()), tuned[0].mean_exit(), tuned[0].bleu());
+  }
+
   const Run* run_;
-  DepthSettings depth_;
+  RetrainSettings settings_;
   BatchSequence batches_;
   LatentWeights latent_;
   Learner learner_;

@@ -24,13 +24,17 @@ std::optional<Corpus> distil_sequences(const StoredModel& teacher, const Corpus&
 
   DecodingSettings settings;
   settings.set_beam(beam);
+  settings.set_exit(Halting::NONE);
+  const Translator translator(teacher.card, *teacher.model, settings);
   const SignalsAsStopRequests signals;
   Progress progress("teacher", pairs.size(), total);
-  const auto show = [&](int64_t done) { progress.update(done, "translating the training sources"); };
   Stopwatch since_saved;
   do {
-    const int64_t last = std::min(total, pairs.size() + kSentencesAtOnce);
-    for (Tokens& target : translate_tokens(teacher, corpus.train.source, pairs.size(), last, settings, show)) {
+    const int64_t first = pairs.size();
+    const auto show = [&](int64_t done) { progress.update(first + done, "translating the training sources"); };
+    for (Hypotheses& ranked :
+         translator(corpus.train.source.slice(first, std::min(total, first + kSentencesAtOnce)), show)) {
+      Tokens& target = ranked.front().tokens;
       target.resize(std::min<size_t>(target.size(), corpus.origin.data().max_length()));
       pairs.source.append(corpus.train.source[pairs.size()]);
       pairs.target.append(target);

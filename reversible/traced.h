@@ -11,6 +11,12 @@ namespace revdarts {
 struct Traced {
   Tensor value;
   std::function<Tensor(const Tensor& gradient)> backward;
+
+  // Both as one, where `next` was computed from this value.
+  Traced then(const Traced& next) const {
+    return {next.value,
+            [first = next.backward, second = backward](const Tensor& gradient) { return second(first(gradient)); }};
+  }
 };
 
 }  // namespace revdarts

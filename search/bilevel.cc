@@ -31,7 +31,7 @@ StepReport BilevelOptimizer::step(int64_t step, const Batch& weight_batch, const
                               training, {.rate = report.rate}, weights_.distillation());
   } else {
     train_only(*model_, {&model_->alphas()});
-    accumulate_gradients(*model_, alpha_batch, training, key.fold("alpha"), weights_.distillation());
+    accumulate_gradients(*model_, alpha_batch, training, key.fold("alpha"), {weights_.distillation()});
   }
   add_regularizers(step, penalty);
   alpha_.step(settings_.alpha_rate());

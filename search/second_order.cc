@@ -14,7 +14,7 @@ void add_second_order_gradient(Model& model, const Sample& for_weights, const Sa
   const ParameterSet& alphas = model.alphas();
   const auto backward = [&](const Sample& sample, std::initializer_list<const ParameterSet*> sets) {
     train_only(model, sets);
-    accumulate_gradients(model, *sample.batch, settings, sample.key, distillation);
+    accumulate_gradients(model, *sample.batch, settings, sample.key, {distillation});
   };
   const auto take = [](const Tensor& gradients) {
     Tensor copy = gradients.clone();

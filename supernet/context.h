@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <vector>
 
+#include "kernels/past.h"
 #include "reversible/coupling.h"
 
 namespace revdarts {
@@ -18,6 +20,7 @@ struct StackPlan {
   std::vector<Step> steps;                       // one for each node, or none
   reversible::Taps states;                       // on the stream
   std::map<int64_t, reversible::Tap> attention;  // by node: on its attention weights, averaged over the heads
+  Tensor depths;  // if defined, [batch, time]: a position's stream stays as it is after so many nodes
 };
 
 struct Plan {
@@ -48,13 +51,14 @@ struct Context {
   Memory memory;
   bool differentiable = false;
   RandomKey key;  // differs with the step, the phase and the node in training; in evaluation, with the node alone
+  // In decoding: the path, each hypothesis's positions up to the present one, and its rows of the flattened memory.
+  kernels::Path path;
+  kernels::Lineage target;
+  kernels::Lineage source;
 };
 
-// What an operation remembers between steps of decoding. Each tensor has one row for each hypothesis.
-struct Cache {
-  std::vector<Tensor> of_target;
-  std::vector<Tensor> of_source;  // the same for all hypotheses of a sentence
-};
+// What an operation remembers between steps of decoding: stores, as in kernels/past.h.
+using Cache = std::array<Tensor, 2>;
 
 // Runs plain LibTorch code on the pooled splits, under autograd if the context is differentiable.
 reversible::Update run_plain(const std::function<Tensor(const Tensor&, const Context&)>& function,

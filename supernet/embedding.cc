@@ -63,11 +63,8 @@ Traced Embedding::embed(const Tensor& tokens, int64_t first_time, const kernels:
 }
 
 Traced Embedding::project_down(const Tensor& hidden) const {
-  Traced down = down_ ? down_->trace(hidden, path_.compute()) : unchanged(hidden);
-  if (!basis_) return down;
-  const Traced codes = basis_->trace(down.value, path_.compute());
-  return {codes.value,
-          [first = codes.backward, second = down.backward](const Tensor& gradient) { return second(first(gradient)); }};
+  const Traced down = down_ ? down_->trace(hidden, path_.compute()) : unchanged(hidden);
+  return basis_ ? down.then(basis_->trace(down.value, path_.compute())) : down;
 }
 
 }  // namespace revdarts

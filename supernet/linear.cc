@@ -45,12 +45,14 @@ PackedLinear::PackedLinear(const Scope& scope, std::vector<Part> parts)
 }
 
 void PackedLinear::set_scales(const std::vector<double>& scales) const {
+  const std::scoped_lock lock(packed_.mutex);
   if (scales == packed_.scales) return;
   packed_.scales = scales;
   packed_.version = -1;
 }
 
 void PackedLinear::refresh(bool for_backward) const {
+  const std::scoped_lock lock(packed_.mutex);
   // All weights are views of one tensor, and share its count of changes.
   const int64_t version = linear().weight->value._version();
   if (version == packed_.version && !(for_backward && packed_.backward.empty())) return;

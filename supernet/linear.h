@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <vector>
 
 #include "kernels/product.h"
@@ -54,6 +55,7 @@ class PackedLinear {
 
  private:
   struct Packed {
+    std::mutex mutex;  // batches are translated side by side
     int64_t version = -1;
     std::vector<double> scales;
     Tensor bias;

@@ -109,10 +109,18 @@ MergedCandidates::Tape MergedCandidates::run_cores(const Tensor& x, const Contex
       tape.core_backwards.push_back(slot.operation->tuned_core(input, context, slot.core.of(tape.cores)));
     } else {
       const at::NoGradGuard no_graph;
-      slot.core.of(tape.cores).copy_(slot.operation->step(input, context, caches[slot.candidate]));
+      slot.operation->step(input, context, caches[slot.candidate], slot.core.of(tape.cores));
     }
   }
   return tape;
+}
+
+void MergedCandidates::note(const Tensor& x, const Context& context, std::span<Cache> caches) const {
+  const Tensor projected = input_ ? input_->forward(x, path_.compute()) : Tensor();
+  for (const Slot& slot : slots_) {
+    if (slot.host != nullptr || !slot.parts().reads_past) continue;
+    slot.operation->note(slot.parts().input ? slot.input.of(projected) : x, context, caches[slot.candidate]);
+  }
 }
 
 Tensor MergedCandidates::mix(const Tape& tape) const {
@@ -123,7 +131,7 @@ Tensor MergedCandidates::mix(const Tape& tape) const {
       if (slot.parts().output) scales.push_back(tape.weights[slot.candidate]);
     }
     output_->set_scales(scales);
-    output_->forward(tape.cores.narrow(-1, 0, output_->in()), y);
+    output_->forward(Range{0, output_->in()}.of(tape.cores), y);
   }
   Write write = output_ ? Write::kAdd : Write::kReplace;
   for (const Slot& slot : slots_) {

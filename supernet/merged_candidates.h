@@ -29,9 +29,11 @@ class MergedCandidates {
   // x and the result's gradient have the compute type; the result and x's gradient have the full one.
   // With `caches`, one for each candidate, it runs one step of decoding.
   Traced forward(const Tensor& x, const Context& context, std::span<Cache> caches) const;
+  // As Operation::note.
+  void note(const Tensor& x, const Context& context, std::span<Cache> caches) const;
 
-  // The same for position-wise candidates, `chunk` positions at a time. The wide tensor between the two products never
-  // exists whole: the backward pass makes each chunk of it again. `fill` is as in reversible::Update.
+  // As `forward`, for position-wise candidates, `chunk` positions at a time. The wide tensor between the two products
+  // never exists whole: the backward pass makes each chunk of it again. `fill` is as in reversible::Update.
   struct Deferred {
     Traced result;
     std::function<void()> fill;
@@ -44,7 +46,9 @@ class MergedCandidates {
     int64_t start = 0;
     int64_t width = 0;
 
-    Tensor of(const Tensor& tensor) const { return tensor.narrow(-1, start, width); }
+    Tensor of(const Tensor& tensor) const {
+      return width == tensor.size(-1) ? tensor : tensor.narrow(-1, start, width);
+    }
   };
 
   struct Slot {

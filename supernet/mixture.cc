@@ -54,6 +54,7 @@ Tensor Mixture::log_weights() const {
 Tensor Mixture::log_sum_exp() const { return family_logits().logsumexp(0); }
 
 std::vector<double> Mixture::weights() const {
+  const std::scoped_lock lock(mutex_);
   // All of alpha is one tensor, with one count of changes.
   if (const int64_t version = alpha_->value._version(); std::exchange(weights_version_, version) != version) {
     const at::NoGradGuard no_graph;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <vector>
 
 #include "supernet/model.pb.h"
@@ -49,6 +50,7 @@ class Mixture {
   Tensor family_mask_;   // [families]
   Tensor member_mask_;   // [families, candidates]
   Tensor family_index_;  // [1, candidates]
+  mutable std::mutex mutex_;
   mutable std::vector<double> weights_;
   mutable int64_t weights_version_ = -1;
 };

@@ -1,11 +1,9 @@
 #include "supernet/model.h"
 
-#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros_like.h>
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 
 namespace revdarts {
 namespace {
@@ -19,29 +17,12 @@ bool has_backward(const Pass& pass) { return pass.backprop != reversible::Backpr
 
 }  // namespace
 
-void DecoderState::select(const std::vector<int64_t>& rows) {
-  std::vector<int64_t> sentences(rows.size());
-  std::ranges::transform(rows, sentences.begin(), [&](int64_t row) { return sentence_of_row_[row]; });
-  const bool same_sentences = std::exchange(sentence_of_row_, sentences) == sentences;
-  const Tensor index = at::tensor(rows, memory_.lengths.options());
-  const auto reorder = [&](Tensor& tensor) { tensor = tensor.index_select(0, index); };
-  for (std::vector<Cache>& node : caches_) {
-    for (Cache& cache : node) {
-      std::ranges::for_each(cache.of_target, reorder);
-      if (!same_sentences) std::ranges::for_each(cache.of_source, reorder);
-    }
-  }
-  if (same_sentences) return;
-  reorder(memory_.lengths);
-  // After the first step, operations have what they need of the memory in their caches.
-  if (memory_.states.defined()) reorder(memory_.states);
-}
-
 Model::Model(const ModelSpec& spec, const kernels::Path& path)
     : inventory_{path},
       embedding_(Scope{&inventory_} / "embedding", spec),
       encoder_(make_encoder(spec)),
-      decoder_(Scope{&inventory_} / "decoder", spec, /*decoder=*/true, std::bind_front(&Model::mixture_of, this)) {
+      decoder_(Scope{&inventory_} / "decoder", spec, /*decoder=*/true, std::bind_front(&Model::mixture_of, this)),
+      exits_(Scope{&inventory_} / "exits", spec, output_layer().in()) {
   for (const ModelSpec::Storage& matrix : spec.storage())
     weights().set_storage(matrix.name(), matrix.bits(), matrix.sparsity());
 }
@@ -83,10 +64,7 @@ Traced Model::encode(const SourceBatch& source, const Pass& pass) const {
   if (!encoder_) return {{}, std::identity()};
   const Traced embedded = embedding_.embed(source.tokens, 0, pass.dropout.fold("source"));
   const Context context{.lengths = source.lengths, .differentiable = has_backward(pass)};
-  const Traced encoded = encoder_->forward(embedded.value, context, pass_for("encoder", pass));
-  return {encoded.value, [first = encoded.backward, second = embedded.backward](const Tensor& gradient) {
-            return second(first(gradient));
-          }};
+  return embedded.then(encoder_->forward(embedded.value, context, pass_for("encoder", pass)));
 }
 
 Traced Model::forward(const Batch& batch, const Pass& pass) const {
@@ -103,21 +81,9 @@ Traced Model::forward(const Batch& batch, const Pass& pass) const {
           }};
 }
 
-DecoderState Model::start_decoding(const SourceBatch& source, const Plan& plan) const {
-  DecoderState state;
-  state.pass_ = pass_for("decoder", {.plan = plan});
-  state.memory_ = {encode(source, {.plan = plan}).value, source.lengths};
-  state.caches_ = decoder_.empty_caches();
-  state.sentence_of_row_.resize(source.tokens.size(0));
-  std::iota(state.sentence_of_row_.begin(), state.sentence_of_row_.end(), 0);
-  return state;
-}
-
-Tensor Model::decode(const Tensor& tokens, DecoderState& state) const {
-  const Tensor embedded = embedding_.embed(tokens.unsqueeze(1), state.time_++, {}).value;
-  const Tensor hidden = decoder_.forward(embedded, {.memory = state.memory_}, state.pass_, &state.caches_).value;
-  state.memory_.states.reset();
-  return output_layer().forward(embedding_.project_down(hidden).value, path().full()).squeeze(1);
+Traced Model::read_exit(const Tensor& stream, int exit) const {
+  const Traced normed = decoder_.read(stream, exits_.norm(exit));
+  return normed.then(embedding_.project_down(normed.value));
 }
 
 int64_t Model::activation_bytes(reversible::Backprop backprop, int64_t time) const {

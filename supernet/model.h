@@ -6,25 +6,10 @@
 
 #include "supernet/batch.h"
 #include "supernet/embedding.h"
+#include "supernet/exits.h"
 #include "supernet/stack.h"
 
 namespace revdarts {
-
-// Where the decoding of some hypotheses stands. The caller owns it.
-class DecoderState {
- public:
-  // Keeps these hypotheses, in this order. One may be kept several times.
-  void select(const std::vector<int64_t>& rows);
-
- private:
-  friend class Model;
-
-  Pass pass_;
-  Memory memory_;
-  StackCaches caches_;
-  std::vector<int64_t> sentence_of_row_;
-  int64_t time_ = 0;
-};
 
 // An encoder-decoder network, or a decoder alone. One class serves search, retraining and inference: a genotype is a
 // search space with one candidate in each node.
@@ -55,10 +40,16 @@ class Model {
   const Stack& stack(bool decoder) const { return decoder || !encoder_ ? decoder_ : *encoder_; }
   bool is_language_model() const { return !encoder_; }
 
-  // A language model takes only the number of sentences from `source`.
-  DecoderState start_decoding(const SourceBatch& source, const Plan& plan = {}) const;
-  // Takes each hypothesis's latest token, and returns the logits of its next: [hypotheses, vocabulary].
-  Tensor decode(const Tensor& tokens, DecoderState& state) const;
+  const Embedding& embedding() const { return embedding_; }
+  const Exits& exits() const { return exits_; }
+  // What an exit's output layer reads, from the decoder's stream there.
+  Traced read_exit(const Tensor& stream, int exit) const;
+  const PackedLinear& output_layer(int exit) const {
+    return exits_.table(exit) != nullptr ? *exits_.table(exit) : output_layer();
+  }
+
+  // The memory's states; undefined for a language model.
+  Traced encode(const SourceBatch& source, const Pass& pass) const;
 
   int64_t packed_bytes() const { return inventory_.packed_bytes; }
   int64_t matrix_shapes() const { return std::ssize(inventory_.matrix_shapes); }
@@ -67,7 +58,6 @@ class Model {
 
  private:
   std::optional<Stack> make_encoder(const ModelSpec& spec);
-  Traced encode(const SourceBatch& source, const Pass& pass) const;
   const Mixture* mixture_of(const ModelSpec::Node& node);
 
   Inventory inventory_;
@@ -76,6 +66,7 @@ class Model {
   Embedding embedding_;
   std::optional<Stack> encoder_;
   Stack decoder_;
+  Exits exits_;
 };
 
 // Weights only: alpha is not counted.

@@ -28,7 +28,10 @@ bool is_buildable(const ModelSpec& spec, int64_t vocabulary_size) {
       spec.rank() >= 0 && std::ranges::all_of(spec.storage(), [](const ModelSpec::Storage& of) {
         return (of.bits() == 32 || of.bits() == 8 || of.bits() == 4) && of.sparsity() >= 0 && of.sparsity() <= 1;
       });
-  return long_parts_fit && storage_fits && spec.vocabulary_size() == vocabulary_size && spec.width() > 0 &&
+  const auto& exits = spec.exits().after();
+  const bool exits_fit = exits.empty() || (spec.has_encoder() && exits[0] > 0 && std::ranges::is_sorted(exits) &&
+                                           *exits.rbegin() < spec.decoder().node_size());
+  return long_parts_fit && storage_fits && exits_fit && spec.vocabulary_size() == vocabulary_size && spec.width() > 0 &&
          spec.embedding() > 0 && (!spec.has_encoder() || stack_fits(spec.encoder())) && stack_fits(spec.decoder());
 }
 

@@ -86,6 +86,13 @@ reversible::Update Node::run(const kernels::Pool& input, const Context& context,
                    input, context);
 }
 
+void Node::note(const kernels::Pool& input, const Context& context, std::span<Cache> caches) const {
+  if (std::ranges::none_of(running(), [](Candidate candidate) { return candidate.operation->parts().reads_past; }))
+    return;
+  merged_&& pre_norm_ ? merged_->note(pre_norm_->forward(input), context, caches)
+                      : void(run(input, context, {}, caches));
+}
+
 reversible::Update Node::attention(const kernels::Pool& input, const Context& context) const {
   const auto mean_weights = [&](const Tensor& pooled, const Context& own) {
     const std::optional<Linear>& projection = operation()->parts().input;

@@ -25,6 +25,8 @@ class Node {
   // With `caches`, one for each candidate, it runs one step of decoding.
   reversible::Update run(const kernels::Pool& input, const Context& context, const kernels::Dropout& dropout,
                          std::span<Cache> caches = {}) const;
+  // As Operation::note.
+  void note(const kernels::Pool& input, const Context& context, std::span<Cache> caches) const;
 
   // Its one operation, or null for a mixture.
   const Operation* operation() const { return mixture_ == nullptr ? candidates_.front().get() : nullptr; }

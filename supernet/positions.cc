@@ -30,6 +30,7 @@ Tensor Positions::at(int64_t first_time, int64_t count) const {
     return at::cat({rows_->value.index_select(0, rows), columns_->value.index_select(0, columns)}, -1)
         .mul_(std::sqrt(width_));
   }
+  const std::scoped_lock lock(mutex_);
   if (!sinusoids_.defined() || sinusoids_.size(0) < first_time + count) {
     const Tensor rates =
         (at::arange(0, width_, 2, at::kDouble) * (-std::log(10000.0) / static_cast<double>(width_))).exp();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 
 #include "supernet/model.pb.h"
 #include "supernet/parameters.h"
@@ -34,6 +35,7 @@ class Positions {
   int64_t width_;
   const Parameter* rows_ = nullptr;
   const Parameter* columns_ = nullptr;
+  mutable std::mutex mutex_;
   mutable Tensor sinusoids_;
 };
 

@@ -167,6 +167,17 @@ Layers::Layers(const ModelDescription& description, bool decoder) {
   }
 }
 
+void add_exits(ModelSpec& spec, const Architecture& architecture, bool separate) {
+  ModelDescription description;
+  *description.mutable_spec() = spec;
+  *description.mutable_architecture() = architecture;
+  const Layers layers(description, /*decoder=*/true);
+  if (!spec.has_encoder() || layers.count() < 2)
+    throw UsageError("exits need a translation model with at least 2 decoder layers");
+  spec.mutable_exits()->set_separate(separate);
+  for (int layer = 1; layer < layers.count(); ++layer) spec.mutable_exits()->add_after(layers.start(layer));
+}
+
 void group_into_families(ModelSpec& supernet) {
   for (const bool decoder : stacks_in(supernet)) {
     for (ModelSpec::Node& node : *stack_of(supernet, decoder).mutable_node()) {

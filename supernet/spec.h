@@ -58,6 +58,9 @@ class Layers {
   std::vector<int> starts_{0};
 };
 
+// Gives the decoder an exit after each layer. Throws if it has but one, or no encoder.
+void add_exits(ModelSpec& spec, const Architecture& architecture, bool separate);
+
 // Makes each mixture weigh families first, and then their members.
 void group_into_families(ModelSpec& supernet);
 

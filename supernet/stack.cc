@@ -6,13 +6,16 @@
 
 #include <algorithm>
 
+#include "kernels/arithmetic.h"
 #include "supernet/spec.h"
 
 namespace revdarts {
 namespace {
 
-reversible::Update scaled(reversible::Update g, double scale) {
-  if (scale == 1 || !g.value.defined()) return g;
+// `scale` is a number, or has one for each position.
+template <typename Scale>
+reversible::Update scaled(reversible::Update g, const Scale& scale) {
+  if (!g.value.defined()) return g;
   if (g.fill) g.fill();
   return {g.value * scale, g.dropout,
           [scale, backward = std::move(g.backward)](const Tensor& gradient, const std::vector<Tensor>& sums) {
@@ -50,30 +53,62 @@ Stack::Stack(const Scope& scope, const ModelSpec& spec, bool decoder, const Mixt
   }
 }
 
-Traced Stack::forward(const Tensor& input, const Context& context, const Pass& pass, StackCaches* caches) const {
+Traced Stack::forward(const Tensor& input, const Context& context, const Pass& pass) const {
   reversible::Coupling coupling = coupling_;
   coupling.backprop = pass.backprop;
   coupling.on_grid = pass.on_grid && coupling.splits > 1;
   const StackPlan& plan = decoder_ ? pass.plan.decoder : pass.plan.encoder;
   const std::vector<StackPlan::Step> steps = steps_of(plan);
-  const auto branch = [this, steps, context, dropout = pass.dropout, caches](int64_t place,
-                                                                             const kernels::Pool& others) {
-    const auto [node, scale] = steps[place];
+  const auto branch = [this, steps, context, depths = plan.depths, dropout = pass.dropout](
+                          int64_t place, const kernels::Pool& others) {
+    const int64_t node = steps[place].node;
+    const double scale = steps[place].scale * scales_[node];
     if (scale == 0) return reversible::Update();
     Context own = context;
     own.key = dropout.key.fold(node);
-    const std::span<Cache> own_caches = caches != nullptr ? (*caches)[node] : std::span<Cache>();
-    return scaled(nodes_[node].run(others, own, dropout.fold(node), own_caches), scale * scales_[node]);
+    reversible::Update g = nodes_[node].run(others, own, dropout.fold(node));
+    if (depths.defined()) g = scaled(std::move(g), (depths > place).unsqueeze(-1));
+    return scale == 1 ? g : scaled(std::move(g), scale);
   };
-  const Traced stream = reversible::run_stack(
-      path_, coupling, branch, copies_ == 1 ? input : at::cat({input, input}, -1), taps_of(plan, steps, context));
-  const kernels::Pool result{ends(stream.value), kernels::Pooling::kMean};
-  return {norm_.forward(result), [this, stream, result](const Tensor& gradient) {
-            const Tensor stream_gradient = at::zeros_like(stream.value);
-            norm_.backward(result, gradient, ends(stream_gradient));
-            const std::vector<Tensor> of_copies = ends(stream.backward(stream_gradient));
+  const Traced stream = reversible::run_stack(path_, coupling, branch, stream_of(input), taps_of(plan, steps, context));
+  const Traced result = read(stream.value);
+  return {result.value, [this, first = result.backward, second = stream.backward](const Tensor& gradient) {
+            const std::vector<Tensor> of_copies = ends(second(first(gradient)));
             return copies_ == 1 ? of_copies[0] : of_copies[0] + of_copies[1];
           }};
+}
+
+Tensor Stack::stream_of(const Tensor& input) const { return copies_ == 1 ? input : at::cat({input, input}, -1); }
+
+Traced Stack::read(const Tensor& stream, const Norm* norm) const {
+  if (norm == nullptr) norm = &norm_;
+  const kernels::Pool pool{ends(stream), kernels::Pooling::kMean};
+  return {norm->forward(pool), [=, this](const Tensor& gradient) {
+            Tensor stream_gradient = at::zeros_like(stream);
+            norm->backward(pool, gradient, ends(stream_gradient));
+            return stream_gradient;
+          }};
+}
+
+void Stack::step(const Tensor& stream, int64_t first, int64_t end, Context context, StackCaches& caches) const {
+  const std::vector<Tensor> splits = stream.chunk(coupling_.splits, -1);
+  const RandomKey key = context.key;
+  for (int64_t node = first; node < end; ++node) {
+    const int64_t k = node % coupling_.splits;
+    context.key = key.fold(node);
+    const Tensor g =
+        nodes_[node].run({reversible::others(splits, k), coupling_.pooling}, context, {}, caches[node]).value;
+    if (g.defined()) kernels::write_scaled(path_, splits[k], g, scales_[node], kernels::Write::kAdd);
+  }
+}
+
+void Stack::note(const Tensor& stream, int64_t first, int64_t end, Context context, StackCaches& caches) const {
+  const std::vector<Tensor> splits = stream.chunk(coupling_.splits, -1);
+  const RandomKey key = context.key;
+  for (int64_t node = first; node < end; ++node) {
+    context.key = key.fold(node);
+    nodes_[node].note({reversible::others(splits, node % coupling_.splits), coupling_.pooling}, context, caches[node]);
+  }
 }
 
 std::vector<StackPlan::Step> Stack::steps_of(const StackPlan& plan) const {

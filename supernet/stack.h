@@ -19,8 +19,17 @@ class Stack {
 
   Stack(const Scope& scope, const ModelSpec& spec, bool decoder, const MixtureSource& mixture_of);
 
-  // The result has the compute type. With `caches` it runs one step of decoding.
-  Traced forward(const Tensor& input, const Context& context, const Pass& pass, StackCaches* caches = nullptr) const;
+  // The result has the compute type.
+  Traced forward(const Tensor& input, const Context& context, const Pass& pass) const;
+
+  Tensor stream_of(const Tensor& input) const;
+  // From a stream to the model's width, through `norm` or else the stack's last one.
+  Traced read(const Tensor& stream, const Norm* norm = nullptr) const;
+
+  // Nodes from `first` to before `end`, on one more position of some hypotheses. `step` updates the stream in place;
+  // `note` leaves it as it is, and only fills the caches.
+  void step(const Tensor& stream, int64_t first, int64_t end, Context context, StackCaches& caches) const;
+  void note(const Tensor& stream, int64_t first, int64_t end, Context context, StackCaches& caches) const;
 
   StackCaches empty_caches() const;
   const std::deque<Node>& nodes() const { return nodes_; }

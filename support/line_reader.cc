@@ -1,5 +1,6 @@
 #include "support/line_reader.h"
 
+#include <poll.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -14,26 +15,45 @@
 
 namespace revdarts {
 
-LineReader::LineReader(gzFile_s* file, std::string name) : file_(file, gzclose), name_(std::move(name)) {
+LineReader::LineReader(gzFile_s* file, std::string name) : file_(file, gzclose), name_(std::move(name)) {}
+
+LineReader::LineReader(const std::filesystem::path& path) : LineReader(gzopen(path.c_str(), "rbe"), path.string()) {
   if (!file_) throw Error("cannot read {}: {}", name_, std::strerror(errno));
 }
 
-LineReader::LineReader(const std::filesystem::path& path) : LineReader(gzopen(path.c_str(), "rbe"), path.string()) {}
+LineReader LineReader::standard_input() { return {nullptr, "standard input"}; }
 
-LineReader LineReader::standard_input() { return {gzdopen(dup(STDIN_FILENO), "rb"), "standard input"}; }
-
-bool LineReader::refill() {
-  constexpr unsigned kBlockBytes = 65536;
-  buffer_.resize(kBlockBytes);
-  const int count = gzread(file_.get(), buffer_.data(), kBlockBytes);
+int LineReader::read_block(char* block, unsigned size) {
+  if (!file_) return static_cast<int>(TEMP_FAILURE_RETRY(read(STDIN_FILENO, block, size)));
+  const int count = gzread(file_.get(), block, size);
   // A cut-off archive still yields data, and the next read forgets the error.
   int status = Z_OK;
   gzerror(file_.get(), &status);
-  if (status == Z_ERRNO) throw Error("cannot read {}: {}", name_, std::strerror(errno));
-  if (status != Z_OK) throw Error("{}: the gzip data is cut off or damaged", name_);
-  buffer_.resize(count);
-  position_ = 0;
-  return count > 0;
+  if (status != Z_OK && status != Z_ERRNO) throw Error("{}: the gzip data is cut off or damaged", name_);
+  return status == Z_OK ? count : -1;
+}
+
+// What has not been taken yet stays.
+bool LineReader::refill() {
+  constexpr unsigned kBlockBytes = 65536;
+  if (at_end_) return false;
+  buffer_.erase(0, std::exchange(position_, 0));
+  const size_t kept = buffer_.size();
+  buffer_.resize(kept + kBlockBytes);
+  const int count = read_block(&buffer_[kept], kBlockBytes);
+  if (count < 0) throw Error("cannot read {}: {}", name_, std::strerror(errno));
+  buffer_.resize(kept + count);
+  at_end_ = count == 0;
+  return !at_end_;
+}
+
+bool LineReader::is_ready(int milliseconds) {
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  while (!file_ && !at_end_ && buffer_.find('\n', position_) == std::string::npos) {
+    if (poll(&input, 1, milliseconds) <= 0) return false;
+    refill();
+  }
+  return true;
 }
 
 std::optional<std::string> LineReader::next() {

@@ -15,7 +15,11 @@ namespace revdarts {
 class LineReader {
  public:
   explicit LineReader(const std::filesystem::path& path);
+  // Plain text only: zlib would wait for a whole block before it gave a line.
   static LineReader standard_input();
+
+  // Whether `next` has its answer, or gets it within this time. A file always has.
+  bool is_ready(int milliseconds);
 
   std::optional<std::string> next();
   std::vector<std::string> remaining_lines();
@@ -23,12 +27,14 @@ class LineReader {
 
  private:
   LineReader(gzFile_s* file, std::string name);
+  int read_block(char* block, unsigned size);
   bool refill();
 
-  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;  // null for standard input
   std::string name_;
   std::string buffer_;
   size_t position_ = 0;
+  bool at_end_ = false;
   int64_t lines_read_ = 0;
 };
 

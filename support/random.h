@@ -24,7 +24,8 @@ class RandomKey {
 
   constexpr uint64_t bits() const { return bits_; }
   constexpr int64_t below(int64_t bound) const { return static_cast<int64_t>(bits_ % static_cast<uint64_t>(bound)); }
-  constexpr bool chance(double probability) const { return static_cast<double>(bits_ >> 11) * 0x1p-53 < probability; }
+  constexpr double fraction() const { return static_cast<double>(bits_ >> 11) * 0x1p-53; }
+  constexpr bool chance(double probability) const { return fraction() < probability; }
 
  private:
   // The SplitMix64 finaliser.

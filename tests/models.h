@@ -6,6 +6,7 @@
 
 #include "data/batches.h"
 #include "experiments/config.h"
+#include "inference/beam_search.h"
 #include "search/search.h"
 #include "search_spaces/space.h"
 #include "supernet/model.h"
@@ -58,6 +59,11 @@ inline std::unique_ptr<Model> make_model(const ModelSpec& spec, const kernels::P
   return model;
 }
 
+inline ModelDescription with_exits(ModelDescription description, bool separate = false) {
+  add_exits(*description.mutable_spec(), description.architecture(), separate);
+  return description;
+}
+
 inline StoredModel make_stored(const ModelDescription& description, const kernels::Path& path) {
   std::vector<std::string> words(kVocabulary - kFirstTextToken);
   std::ranges::generate(words, [number = 0]() mutable { return std::to_string(number++); });
@@ -94,6 +100,12 @@ inline Batch whole_batch(const Pairs& pairs, const at::Device& device = at::kCPU
 // [batch, time, vocabulary], from the full pass.
 inline Tensor logits_of(const Model& model, const Batch& batch) {
   return model.output_layer().forward(model.forward(batch, {}).value, model.path().full());
+}
+
+inline std::vector<Tokens> best_tokens(const std::vector<Hypotheses>& translations) {
+  std::vector<Tokens> best(translations.size());
+  std::ranges::transform(translations, best.begin(), [](const Hypotheses& ranked) { return ranked.front().tokens; });
+  return best;
 }
 
 struct Gradients {

@@ -6,7 +6,7 @@
 
 #include "supernet/model.h"
 #include "training/adam.h"
-#include "training/settings.pb.h"
+#include "training/exit_terms.h"
 
 namespace revdarts {
 
@@ -28,7 +28,8 @@ class Learner {
   // `latent` is as for Adam.
   Learner(Model& model, const TrainingSettings& settings, Distillation* distillation = nullptr, Tensor latent = {});
 
-  StepReport update(const Batch& batch, double rate, RandomKey key, const Plan& plan = {});
+  StepReport update(const Batch& batch, double rate, RandomKey key, const Plan& plan = {},
+                    const std::vector<ExitPass>& exits = {});
 
   const Adam& optimizer() const { return adam_; }
   const Distillation* distillation() const { return distillation_; }

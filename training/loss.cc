@@ -1,48 +1,45 @@
 #include "training/loss.h"
 
-#include <ATen/ops/empty_like.h>
-
 #include <algorithm>
 #include <optional>
 
 #include "data/batches.h"
-#include "kernels/arithmetic.h"
 #include "training/distillation.h"
+#include "training/output_loss.h"
 
 namespace revdarts {
 
-kernels::LossSums batch_loss(const Model& model, const Batch& batch, Pass pass, double smoothing,
-                             const Distillation* distillation) {
-  const kernels::Path& path = model.path();
-  const PackedLinear& output = model.output_layer();
+kernels::LossSums batch_loss(const Model& model, const Batch& batch, Pass pass, double smoothing, Terms terms) {
   const bool backward = pass.backprop != reversible::Backprop::kNone;
-  const double share = distillation != nullptr ? distillation->target_share() : 1;
-  const kernels::CrossEntropy how{smoothing, kPadding, share / static_cast<double>(batch.target_tokens)};
   std::optional<Lesson> lesson;
-  if (distillation != nullptr) lesson.emplace(*distillation, batch, pass);
+  std::optional<ExitTerms> exits;
+  double weight = 1;
+  if (terms.distillation != nullptr) {
+    lesson.emplace(*terms.distillation, batch, pass);
+    weight *= terms.distillation->target_share();
+  }
+  if (terms.exits != nullptr) {
+    exits.emplace(model, batch, *terms.exits, pass);
+    weight *= terms.exits->weight;
+  }
 
   const Traced hidden = model.forward(batch, pass);
-  const Tensor positions = hidden.value.flatten(0, 1);
-  const Tensor targets = batch.target_output.flatten();
-  const Tensor dpositions = at::empty_like(positions);
-  const int64_t at_once = kernels::positions_at_once(path, output.out());
-  kernels::LossSums sums;
-  for (int64_t first = 0; first < positions.size(0); first += at_once) {
-    const auto chunk = [&](const Tensor& tensor) { return tensor.slice(0, first, first + at_once); };
-    const Tensor logits = output.forward(chunk(positions), path.full());
-    const Tensor dlogits = backward ? at::empty_like(logits, path.compute()) : Tensor();
-    const Tensor from_teacher = lesson ? lesson->logit_gradient(logits, first) : Tensor();
-    sums += kernels::cross_entropy(path, logits, chunk(targets), how, dlogits);
-    if (backward && from_teacher.defined()) kernels::write_scaled(path, dlogits, from_teacher, 1, kernels::Write::kAdd);
-    if (backward) output.backward(chunk(positions), dlogits, chunk(dpositions), kernels::Write::kReplace);
-  }
-  if (backward) hidden.backward(dpositions.view_as(hidden.value));
-  if (lesson) sums.smoothed = (share * sums.smoothed) + lesson->loss();
-  return sums;
+  const int last = model.exits().last();
+  const Tensor targets = exits ? exits->targets(last) : batch.target_output.flatten();
+  const kernels::CrossEntropy how{smoothing, kPadding, weight / static_cast<double>(batch.target_tokens)};
+  OutputLoss loss = output_loss(model.path(), model.output_layer(), hidden.value.flatten(0, 1), targets, how, backward,
+                                [&](const Tensor& logits, int64_t first) {
+                                  if (exits) exits->see(last, logits, first);
+                                  return lesson ? lesson->logit_gradient(logits, first) : Tensor();
+                                });
+  loss.sums.smoothed =
+      (weight * loss.sums.smoothed) + (exits ? exits->finish(smoothing) : 0) + (lesson ? lesson->loss() : 0);
+  if (backward) hidden.backward(loss.gradient.view_as(hidden.value));
+  return loss.sums;
 }
 
 kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, const TrainingSettings& settings,
-                                       RandomKey key, const Distillation* distillation, const Plan& plan) {
+                                       RandomKey key, Terms terms, const Plan& plan) {
   const int64_t most = std::max<int64_t>(1, settings.slice_tokens() / batch.padded_length());
   const int64_t slices = (batch.sentences() + most - 1) / most;
   const int64_t size = (batch.sentences() + slices - 1) / slices;
@@ -51,7 +48,7 @@ kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, c
   kernels::LossSums sums;
   for (int64_t first = 0; first < batch.sentences(); first += size) {
     const Pass pass{backprop_of(settings), on_grid, {settings.dropout(), key, first}, plan};
-    sums += batch_loss(model, batch.slice(first, size), pass, settings.label_smoothing(), distillation);
+    sums += batch_loss(model, batch.slice(first, size), pass, settings.label_smoothing(), terms);
   }
   return sums;
 }

@@ -6,21 +6,25 @@
 #include "inference/scores.h"
 #include "kernels/cross_entropy.h"
 #include "supernet/model.h"
-#include "training/settings.pb.h"
+#include "training/exit_terms.h"
 
 namespace revdarts {
 
 class Distillation;
 
+// What may join the loss on the targets. It counts as part of the smoothed loss.
+struct Terms {
+  const Distillation* distillation = nullptr;
+  const ExitPass* exits = nullptr;
+};
+
 // The summed loss of a batch. If the pass has a backward half, that runs too, and adds the gradient of the smoothed
-// loss per target token to whatever is being trained. A teacher's terms are part of the smoothed loss.
-kernels::LossSums batch_loss(const Model& model, const Batch& batch, Pass pass, double smoothing,
-                             const Distillation* distillation = nullptr);
+// loss per target token to whatever is being trained.
+kernels::LossSums batch_loss(const Model& model, const Batch& batch, Pass pass, double smoothing, Terms terms = {});
 
 // The same for a batch of any size, in slices, with the dropout and backpropagation of training.
 kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, const TrainingSettings& settings,
-                                       RandomKey key, const Distillation* distillation = nullptr,
-                                       const Plan& plan = {});
+                                       RandomKey key, Terms terms = {}, const Plan& plan = {});
 
 // Nats per target token over the corpus's usable pairs among `pairs`, without smoothing or dropout.
 double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, int64_t batch_tokens);

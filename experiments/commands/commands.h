@@ -6,6 +6,7 @@
 #include "data/prepare.h"
 #include "experiments/command_line.h"
 #include "inference/scores.h"
+#include "inference/shortlist.h"
 #include "training/loop.h"
 
 namespace revdarts {
@@ -32,13 +33,16 @@ Command bench_command();
 std::vector<Flag> corpus_flags();
 CorpusRequest corpus_request(const Arguments& arguments, const Config& config);
 std::vector<Flag> scoring_flags();
-void print_scores(const Scores& scores, bool as_json);
+// `more` is printed after them.
+void print_scores(const Scores& scores, bool as_json, const std::map<std::string, double>& more = {});
+std::vector<Flag> decoding_flags();
+std::optional<Shortlist> shortlist_of(const Arguments& arguments, const StoredModel& stored);
 std::vector<Flag> budget_flags();
 Flag teacher_flag();
 // The split that --split names.
 std::string split_of(const Arguments& arguments);
 void evaluate(const std::filesystem::path& model, Corpus corpus, const std::string& split, const Config& config,
-              bool as_json);
+              const Arguments& arguments);
 
 // A time limit is a stop that the user planned; a signal is a failure to finish.
 void fail_if_interrupted(Outcome outcome);

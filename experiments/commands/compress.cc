@@ -4,8 +4,8 @@
 #include "experiments/commands/commands.h"
 #include "experiments/compression.h"
 #include "experiments/config.h"
+#include "experiments/evaluation.h"
 #include "experiments/stages.h"
-#include "inference/translate.h"
 #include "retrain/compression/methods.h"
 #include "training/loss.h"
 
@@ -54,18 +54,18 @@ Json measure(const fs::path& path, Corpus corpus, const Config& config) {
   corpus = corpus_for(stored.card, path.string(), std::move(corpus));
   const Pairs& pairs = corpus.held_out("valid");
   Json facts = {{"bytes", fs::file_size(find_model(path))}, {"parameters", stored.model->weights().count()}};
-  // This also compiles most of the kernels, which would otherwise be timed.
   const double loss = mean_loss(*stored.model, corpus, pairs, TrainingSettings().batch_tokens());
-  const Stopwatch clock;
   if (corpus.is_text()) {
+    const Stopwatch clock;
     const double bits = total(count_windows(*stored.model, pairs)).bits_per_character();
     facts.update({{"characters_per_second", static_cast<double>(pairs.characters) / clock.seconds()},
                   {"bits_per_character", bits}});
   } else {
-    const std::vector<std::string> lines = translate(stored, pairs.source, config.decoding());
-    facts["sentences_per_second"] = static_cast<double>(lines.size()) / clock.seconds();
-    const Scores scores = score(lines, pairs.references, config.scoring());
-    facts.update({{"bleu", scores.bleu}, {"chrf", scores.chrf}, {"exact", scores.exact}});
+    const Scores scores = evaluate_pairs(stored, pairs, config).scores;
+    facts.update({{"sentences_per_second", evaluate_pairs(stored, pairs, config).sentences_per_second},
+                  {"bleu", scores.bleu},
+                  {"chrf", scores.chrf},
+                  {"exact", scores.exact}});
   }
   facts["valid_loss"] = loss;
   return facts;

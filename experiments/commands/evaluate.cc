@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include "experiments/commands/commands.h"
+#include "experiments/evaluation.h"
 #include "experiments/stages.h"
-#include "inference/translate.h"
 #include "support/choices.h"
 #include "training/loss.h"
 
@@ -30,7 +30,7 @@ void score_text(const Model& model, const Pairs& text, bool as_json) {
 void run_evaluate(const Arguments& arguments) {
   const Config config = arguments.config();
   const std::string split = split_of(arguments);
-  evaluate(arguments.operand(), Corpus::load(arguments.get("data")), split, config, arguments.has("json"));
+  evaluate(arguments.operand(), Corpus::load(arguments.get("data")), split, config, arguments);
 }
 
 }  // namespace
@@ -44,24 +44,35 @@ std::string split_of(const Arguments& arguments) {
 }
 
 void evaluate(const std::filesystem::path& model, Corpus corpus, const std::string& split, const Config& config,
-              bool as_json) {
+              const Arguments& arguments) {
+  const bool as_json = arguments.has("json");
   const StoredModel stored = load_for_inference(model, config);
   check_task(stored.card.description.architecture(), model.string(), corpus);
   corpus = corpus_for(stored.card, model.string(), std::move(corpus));
   const Pairs& pairs = corpus.held_out(split);
   if (corpus.is_text()) {
+    for (const char* flag : {"speed", "shortlist", "exit"}) {
+      if (arguments.has(flag))
+        throw UsageError("--{} is for translation, and {} is a language model", flag, model.string());
+    }
     check_covers(stored.card.description.spec(), longest_padded_length(pairs));
     return score_text(*stored.model, pairs, as_json);
   }
   log("evaluate: {} {} pairs, beam {}", pairs.size(), split, config.decoding().beam());
-  print_scores(score(translate(stored, pairs.source, config.decoding()), pairs.references, config.scoring()), as_json);
+  const std::optional<Shortlist> shortlist = shortlist_of(arguments, stored);
+  const Evaluation found = evaluate_pairs(stored, pairs, config, shortlist);
+  std::map<std::string, double> more;
+  if (stored.model->exits().count() > 1) more["mean_exit"] = found.mean_exit;
+  if (arguments.has("speed"))
+    more["sentences_per_second"] = evaluate_pairs(stored, pairs, config, shortlist).sentences_per_second;
+  print_scores(found.scores, as_json, more);
 }
 
 Command evaluate_command() {
   std::vector<Flag> flags = {{"data", "FILE", "A corpus with the model's vocabulary"},
                              {"split", "valid|test", "The text to score; valid by default"},
-                             {"beam", "N", "", {"decoding.beam"}},
-                             {"rounds", "N", "", {"decoding.rounds"}}};
+                             {"speed", "", "Translate it once more, and time that"}};
+  std::ranges::copy(decoding_flags(), std::back_inserter(flags));
   std::ranges::copy(scoring_flags(), std::back_inserter(flags));
   return {.name = "evaluate",
           .summary = "Score a model on a corpus's validation or test text",

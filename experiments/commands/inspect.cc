@@ -102,6 +102,12 @@ Json describe_model(const Hdf5Reader& file) {
   facts["nodes"] =
       searches ? searched_nodes(architecture, read_search_state(file, architecture)) : fixed_nodes(architecture);
   if (!searches) facts["parts"] = parts_of(stored);
+  for (const Halting& tuned : card.description.halting()) {
+    facts["halting"].push_back({{"rule", Halting::Rule_Name(tuned.rule())},
+                                {"threshold", tuned.threshold()},
+                                {"mean_exit", tuned.mean_exit()},
+                                {"valid_bleu", tuned.bleu()}});
+  }
   return facts;
 }
 

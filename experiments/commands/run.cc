@@ -91,7 +91,7 @@ void run_all(const Arguments& arguments) {
     return fail_if_interrupted(outcome);
   }
   publish_model(out / "retrain" / "model.h5", folder.model());
-  evaluate(folder.model(), corpus, corpus.test.size() > 0 ? "test" : "valid", config, arguments.has("json"));
+  evaluate(folder.model(), corpus, corpus.test.size() > 0 ? "test" : "valid", config, arguments);
 }
 
 }  // namespace

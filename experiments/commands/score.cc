@@ -27,18 +27,20 @@ std::vector<Flag> scoring_flags() {
           {"json", "", "Print the scores as one line of JSON"}};
 }
 
-void print_scores(const Scores& scores, bool as_json) {
+void print_scores(const Scores& scores, bool as_json, const std::map<std::string, double>& more) {
   if (as_json) {
-    std::cout << Json{{"bleu", scores.bleu},
-                      {"chrf", scores.chrf},
-                      {"exact", scores.exact},
-                      {"bleu_signature", scores.bleu_signature},
-                      {"chrf_signature", scores.chrf_signature}}
-              << '\n';
+    Json all = {{"bleu", scores.bleu},
+                {"chrf", scores.chrf},
+                {"exact", scores.exact},
+                {"bleu_signature", scores.bleu_signature},
+                {"chrf_signature", scores.chrf_signature}};
+    for (const auto& [name, value] : more) all[name] = value;
+    std::cout << all << '\n';
     return;
   }
   std::cout << fmt::format("BLEU  {:6.2f}  {}\nchrF2 {:6.2f}  {}\nexact {:6.2f}\n", scores.bleu, scores.bleu_signature,
                            scores.chrf, scores.chrf_signature, scores.exact);
+  for (const auto& [name, value] : more) std::cout << fmt::format("{} {:.2f}\n", name, value);
 }
 
 Command score_command() {

@@ -1,6 +1,9 @@
 #include "inference/translate.h"
 
+#include <fmt/ranges.h>
+
 #include <iostream>
+#include <ranges>
 
 #include "experiments/commands/commands.h"
 #include "support/line_reader.h"
@@ -8,27 +11,67 @@
 namespace revdarts {
 namespace {
 
-// Enough lines to sort into full batches; memory stays bounded however long the input is.
+// Enough to sort into full batches; memory stays bounded however long the input is.
 constexpr size_t kLinesAtOnce = 20000;
+constexpr size_t kBytesAtOnce = size_t{4} << 20;
+
+// Waits for one line, and takes those that have come with it.
+std::vector<std::string> next_lines(LineReader& input) {
+  // A writer that has sent several at once is likely only refilling the pipe.
+  constexpr int kGraceMilliseconds = 5;
+  std::vector<std::string> lines;
+  for (size_t bytes = 0; auto line = input.next();) {
+    bytes += line->size();
+    lines.push_back(std::move(*line));
+    if (lines.size() == kLinesAtOnce || bytes >= kBytesAtOnce ||
+        !input.is_ready(lines.size() > 1 ? kGraceMilliseconds : 0))
+      break;
+  }
+  return lines;
+}
+
+std::string exits_of(const Hypothesis& hypothesis, const Vocabulary& vocabulary) {
+  std::vector<std::string> each;
+  for (size_t i = 0; i < hypothesis.exits.size(); ++i) {
+    const Token token = i < hypothesis.tokens.size() ? hypothesis.tokens[i] : kEnd;
+    each.push_back(fmt::format("{}/{}", vocabulary.text_of(token), hypothesis.exits[i] + 1));
+  }
+  return fmt::format("{}", fmt::join(each, " "));
+}
 
 void run_translate(const Arguments& arguments) {
-  const Config config = arguments.config();
+  Config config = arguments.config();
+  const int64_t nbest = arguments.count("nbest", 1, 1000);
+  config.mutable_decoding()->set_beam(std::max(config.decoding().beam(), static_cast<int>(nbest)));
   const StoredModel stored = load_for_inference(arguments.operand(), config);
   if (stored.model->is_language_model()) {
     throw UsageError("{} is a language model. `revdarts generate` continues text with it", arguments.operand());
   }
-  LineReader input = LineReader::standard_input();
-  std::vector<std::string> lines;
-  const auto flush = [&] {
-    for (const std::string& line : translate(stored, std::exchange(lines, {}), config.decoding()))
-      std::cout << line << '\n';
-    std::cout.flush();
-  };
-  while (auto line = input.next()) {
-    lines.push_back(std::move(*line));
-    if (lines.size() == kLinesAtOnce) flush();
+  if (arguments.has("show-exits") && stored.model->exits().count() == 1) {
+    throw UsageError("--show-exits needs a model with exits, and {} has none", arguments.operand());
   }
-  flush();
+  const std::optional<Shortlist> shortlist = shortlist_of(arguments, stored);
+  const Translator translator(stored.card, *stored.model, config.decoding(), shortlist ? &*shortlist : nullptr);
+  LineReader input = LineReader::standard_input();
+  int64_t number = 0;
+  for (std::vector<std::string> lines; !(lines = next_lines(input)).empty(); std::cout.flush()) {
+    std::optional<Progress> progress;
+    if (lines.size() > 1) progress.emplace("translate", 0, std::ssize(lines));
+    const auto show = [&](int64_t done) {
+      progress ? progress->update(done, fmt::format("beam {}", config.decoding().beam())) : void();
+    };
+    const std::vector<Hypotheses> translations = translator(translator.encode(lines), show);
+    progress.reset();
+    for (const Hypotheses& ranked : translations) {
+      ++number;
+      for (const Hypothesis& hypothesis : ranked | std::views::take(nbest)) {
+        if (arguments.has("nbest")) std::cout << fmt::format("{}\t{:.4f}\t", number, hypothesis.score);
+        std::cout << translator.text(hypothesis);
+        if (arguments.has("show-exits")) std::cout << '\t' << exits_of(hypothesis, stored.card.vocabulary);
+        std::cout << '\n';
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -43,12 +86,34 @@ StoredModel load_for_inference(const std::filesystem::path& path, const Config& 
   return stored;
 }
 
+std::optional<Shortlist> shortlist_of(const Arguments& arguments, const StoredModel& stored) {
+  if (!arguments.has("shortlist")) return std::nullopt;
+  return Shortlist(corpus_for(stored.card, arguments.operand(), Corpus::load(arguments.get("shortlist"))));
+}
+
+std::vector<Flag> decoding_flags() {
+  return {{"beam", "N", "", {"decoding.beam"}},
+          {"length-penalty", "POWER", "", {"decoding.length_penalty"}},
+          {"shortlist", "CORPUS",
+           "Choose only among the tokens that this corpus's pairs suggest for a batch: faster, and a little worse"},
+          {"exit",
+           "RULE",
+           "none, sequence, multinomial, geometric or confidence; by default the model's own",
+           {"decoding.exit"}},
+          {"exit-threshold", "P", "", {"decoding.exit_threshold"}},
+          {"rounds", "N", "", {"decoding.rounds"}}};
+}
+
 Command translate_command() {
+  std::vector<Flag> flags = decoding_flags();
+  flags.insert(flags.end(),
+               {{"nbest", "N", "Print so many translations of each line, as its number, a score and the text"},
+                {"show-exits", "", "After a tab, print each token with the layer at which it left"}});
   return {.name = "translate",
           .summary = "Translate standard input, line for line",
           .example = "revdarts translate runs/model < test.en > test.hyp",
           .operand = "MODEL",
-          .flags = {{"beam", "N", "", {"decoding.beam"}}, {"rounds", "N", "", {"decoding.rounds"}}},
+          .flags = flags,
           .run = run_translate};
 }
 

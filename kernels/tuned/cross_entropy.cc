@@ -7,22 +7,11 @@
 #define HWY_TARGET_INCLUDE "kernels/tuned/cross_entropy.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/tuned/simd-inl.h"
+#include "kernels/tuned/softmax-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace revdarts::kernels::HWY_NAMESPACE {
 namespace {
-
-// Leaves e^(logit - largest) in the row, and returns the sum of those.
-HWY_INLINE float exponentiate(Row row, int64_t size, float largest) {
-  Vector total = zero();
-  for_each_span(size, [&](Span span) {
-    const Vector power = hn::IfThenElseZero(lanes_of(span), exponential(hn::Sub(load(row, span), splat(largest))));
-    total = hn::Add(total, power);
-    store(power, row, span);
-  });
-  return sum_of(total);
-}
 
 HWY_INLINE LossSums of_position(float* logits, int64_t size, int64_t target, const CrossEntropy& how,
                                 const std::optional<Row>& gradient) {

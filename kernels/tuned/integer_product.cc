@@ -20,7 +20,7 @@ constexpr int64_t kPanel = IntegerMatrix::kPanel;
 constexpr int64_t kQuad = IntegerMatrix::kQuad;
 constexpr int64_t kChunkRows = 32;
 constexpr int64_t kTileRows = 4;
-constexpr int64_t kTileVectors = 2;
+constexpr int64_t kTileColumns = 2 * kLanes;
 
 HWY_INLINE Sums add_quads(hn::Vec<Levels> levels, hn::Vec<Weights> weights, Sums sums) {
 #if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL
@@ -50,7 +50,7 @@ struct Rounded {
                          IntegerMatrix::kLeastStep);
     constexpr hn::Rebind<uint8_t, Integers> kBytes;
     for_each_span(width, [&, to = &levels[row * stride], from_low = splat(low[row]), by = splat(step[row])](Span span) {
-      const Sums level = hn::NearestInt(hn::Div(hn::Sub(load(from, span), from_low), by));
+      const Sums level = hn::ConvertInRangeTo(Integers(), hn::Round(hn::Div(hn::Sub(load(from, span), from_low), by)));
       hn::StoreU(hn::DemoteTo(kBytes, level), kBytes, to + span.at);
     });
   }
@@ -61,25 +61,67 @@ struct Rounded {
   std::array<float, kChunkRows> step{};
 };
 
-using Tile = std::array<Sums, kTileRows * kTileVectors>;
+// The outputs of one tile: what turns their sums back into floats.
+struct TileColumns {
+  const int8_t* weights;
+  int64_t quads;
+  int64_t count;
+  std::array<float, kTileColumns> scales;
+  std::array<float, kTileColumns> row_sums;
+  std::array<float, kTileColumns> biases{};
+};
 
-HWY_INLINE Tile multiply_tile(const uint8_t* levels, int64_t stride, const int8_t* weights, int64_t quads) {
-  Tile sums;
-  sums.fill(hn::Zero(Integers()));
-  for (int64_t quad = 0; quad < quads; ++quad, levels += kQuad, weights += kPanel * kQuad) {
-    HWY_UNROLL(4)
-    for (int64_t row = 0; row < kTileRows; ++row) {
-      int32_t four = 0;
-      hwy::CopyBytes<kQuad>(levels + (row * stride), &four);
-      const auto spread = hn::BitCast(Levels(), hn::Set(Integers(), four));
-      HWY_UNROLL(2)
-      for (int64_t i = 0; i < kTileVectors; ++i) {
-        Sums& sum = sums[(row * kTileVectors) + i];
-        sum = add_quads(spread, hn::LoadU(Weights(), weights + (i * kLanes * kQuad)), sum);
-      }
-    }
+// One row of a tile. Named vectors stay in registers, where an array of them would not.
+struct RowSums {
+  Sums left = hn::Zero(Integers());
+  Sums right = hn::Zero(Integers());
+
+  HWY_INLINE void add(const uint8_t* levels, hn::Vec<Weights> of_left, hn::Vec<Weights> of_right) {
+    int32_t four = 0;
+    hwy::CopyBytes<kQuad>(levels, &four);
+    const auto spread = hn::BitCast(Levels(), hn::Set(Integers(), four));
+    left = add_quads(spread, of_left, left);
+    right = add_quads(spread, of_right, right);
   }
-  return sums;
+
+  HWY_INLINE void write(const TileColumns& columns, float low, float step, Row out) const {
+    const auto floats = [&](Sums sums, int64_t at) {
+      const Vector base = hn::MulAdd(splat(low), load(&columns.row_sums[at]), load(&columns.biases[at]));
+      return hn::MulAdd(hn::ConvertTo(kFloats, sums), hn::Mul(splat(step), load(&columns.scales[at])), base);
+    };
+    store(floats(left, 0), out, {0, std::min(kLanes, columns.count)});
+    if (columns.count > kLanes) store(floats(right, kLanes), out, {kLanes, columns.count - kLanes});
+  }
+};
+
+// `out` is the result's first row in the chunk, at the tile's first column.
+HWY_NOINLINE HWY_FLATTEN void multiply_columns(const Rounded& input, int64_t rows, const TileColumns& columns, Row out,
+                                               int64_t out_stride) {
+  const int64_t stride = input.stride;
+  for (int64_t first = 0; first < rows; first += kTileRows) {
+    RowSums a;
+    RowSums b;
+    RowSums c;
+    RowSums d;
+    const uint8_t* levels = &input.levels[first * stride];
+    const int8_t* weights = columns.weights;
+    for (const uint8_t* end = levels + (columns.quads * kQuad); levels != end;
+         levels += kQuad, weights += kPanel * kQuad) {
+      const auto left = hn::LoadU(Weights(), weights);
+      const auto right = hn::LoadU(Weights(), weights + (kLanes * kQuad));
+      a.add(levels, left, right);
+      b.add(levels + stride, left, right);
+      c.add(levels + (2 * stride), left, right);
+      d.add(levels + (3 * stride), left, right);
+    }
+    const auto write = [&](const RowSums& sums, int64_t row) {
+      if (row < rows) sums.write(columns, input.low[row], input.step[row], out + (row * out_stride));
+    };
+    write(a, first);
+    write(b, first + 1);
+    write(c, first + 2);
+    write(d, first + 3);
+  }
 }
 
 void multiply_as_integers(const Tensor& x, const IntegerMatrix& matrix, const Tensor& bias, const Tensor& y) {
@@ -92,25 +134,19 @@ void multiply_as_integers(const Tensor& x, const IntegerMatrix& matrix, const Te
   float* biases = bias.defined() ? bias.data_ptr<float>() : nullptr;
   on_each_thread(input.count, kChunkRows, [&](Worker worker) HWY_FLATTEN {
     Rounded rounded(input.width);
+    TileColumns columns{.quads = quads};
     while (const auto chunk = worker.next()) {
       const int64_t rows = chunk->end - chunk->begin;
       for (int64_t row = 0; row < rows; ++row) rounded.read(row, input.walk(chunk->begin + row), input.width);
-      for (int64_t column = 0; column < output.width; column += kTileVectors * kLanes) {
-        const int8_t* weights = panels + (((column / kPanel * quads * kPanel) + (column % kPanel)) * kQuad);
-        for (int64_t first = 0; first < rows; first += kTileRows) {
-          const Tile sums = multiply_tile(&rounded.levels[first * rounded.stride], rounded.stride, weights, quads);
-          HWY_UNROLL(8)
-          for (int64_t i = 0; i < kTileRows * kTileVectors; ++i) {
-            const int64_t row = first + (i / kTileVectors);
-            const int64_t at = column + (i % kTileVectors * kLanes);
-            if (row >= rows || at >= output.width) continue;
-            const Span span{at, std::min(kLanes, output.width - at)};
-            const Vector base = hn::MulAdd(splat(rounded.low[row]), load(row_sums + at),
-                                           biases != nullptr ? load(Row(biases), span) : zero());
-            const Vector unit = hn::Mul(splat(rounded.step[row]), load(scales + at));
-            store(hn::MulAdd(hn::ConvertTo(kFloats, sums[i]), unit, base), output[chunk->begin + row], span);
-          }
-        }
+      for (int64_t column = 0; column < output.width; column += kTileColumns) {
+        columns.weights = panels + (((column / kPanel * quads * kPanel) + (column % kPanel)) * kQuad);
+        columns.count = std::min(kTileColumns, output.width - column);
+        for_each_span(columns.count, [&](Span span) {
+          store(load(scales + column + span.at), &columns.scales[span.at]);
+          store(load(row_sums + column + span.at), &columns.row_sums[span.at]);
+          if (biases != nullptr) store(load(Row(biases + column), span), &columns.biases[span.at]);
+        });
+        multiply_columns(rounded, rows, columns, output[chunk->begin] + column, output.stride);
       }
     }
   });

@@ -3,13 +3,13 @@
 #include "kernels/product.h"
 
 #include <malloc.h>
-#include <omp.h>
 
 #include <bit>
 #include <map>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "kernels/gpu/kernels.h"
+#include "kernels/one_thread.h"
 #include "kernels/tuned/parallel.h"
 #include "kernels/tuned/pieces.h"
 
@@ -33,18 +33,6 @@ dnnl::stream& stream() {
 }
 
 Type type_of(bool half) { return half ? Type::bf16 : Type::f32; }
-
-// oneDNN plans a kernel for as many threads as OpenMP offers when it is made. Ours each run on one.
-class OneThread {
- public:
-  OneThread() { omp_set_num_threads(1); }
-  OneThread(const OneThread&) = delete;
-  OneThread& operator=(const OneThread&) = delete;
-  ~OneThread() { omp_set_num_threads(before_); }
-
- private:
-  int before_ = omp_get_max_threads();
-};
 
 // The layout in which oneDNN likes a [k, n] right-hand side.
 const Description& packed_layout(int64_t k, int64_t n, bool half) {
@@ -94,6 +82,7 @@ class Kernel {
       add.append_sum();
       attributes.set_post_ops(add);
     }
+    // oneDNN plans a kernel for as many threads as OpenMP offers when it is made. Ours each run on one.
     const OneThread one_thread;
     const dnnl::matmul::primitive_desc plan(engine(), a, b, bias, c, attributes);
     matmul_ = dnnl::matmul(plan);

@@ -7,23 +7,17 @@
 #define HWY_TARGET_INCLUDE "kernels/tuned/soft_targets.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/tuned/simd-inl.h"
+#include "kernels/tuned/softmax-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace revdarts::kernels::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE Vector largest_of(Row row, int64_t size) {
-  Vector maxima = splat(kMasked);
-  for_each_span(size, [&](Span span) { maxima = hn::MaskedMaxOr(maxima, lanes_of(span), maxima, load(row, span)); });
-  return hn::MaxOfLanes(kFloats, maxima);
-}
-
 // `powers` is scratch memory, for the student's.
 HWY_INLINE double of_position(Row student, Row teacher, Row powers, int64_t size, const SoftTargets& how) {
   const Vector coolness = splat(static_cast<float>(1 / how.temperature));
-  const Vector student_top = largest_of(student, size);
-  const Vector teacher_top = largest_of(teacher, size);
+  const Vector student_top = splat(largest_of(student, size));
+  const Vector teacher_top = splat(largest_of(teacher, size));
   Vector student_totals = zero();
   Vector teacher_totals = zero();
   Vector gaps = zero();

@@ -22,6 +22,19 @@ void Draft::set_vocabulary(const Vocabulary& vocabulary) {
   spec().set_vocabulary_size(static_cast<int>(vocabulary.size()));
 }
 
+void Draft::remove_exits() {
+  spec().clear_exits();
+  card_.description.clear_halting();
+}
+
+std::vector<Draft::Weight*> Draft::tables() {
+  std::vector<Weight*> found;
+  for (auto& [name, weight] : weights_) {
+    if (is_table(name)) found.push_back(&weight);
+  }
+  return found;
+}
+
 std::vector<std::string> Draft::matrices() const {
   const Model model(spec(), {});
   std::vector<std::string> names;

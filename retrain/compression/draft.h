@@ -41,6 +41,9 @@ class Draft {
   std::map<std::string, Weight>& weights() { return weights_; }
   const std::map<std::string, Weight>& weights() const { return weights_; }
 
+  void remove_exits();
+
+  std::vector<Weight*> tables();
   // The names of the matrices that the spec has.
   std::vector<std::string> matrices() const;
   // Those that do something.
@@ -56,5 +59,10 @@ class Draft {
 };
 
 constexpr const char* kTableName = "embedding.table";
+
+// The embedding's, or an exit's own.
+inline bool is_table(const std::string& name) {
+  return name == kTableName || (name.starts_with("exits.") && name.ends_with(".table"));
+}
 
 }  // namespace revdarts

@@ -32,7 +32,7 @@ void change_layers(Draft& draft, const CompressSettings& settings, RandomKey key
 
 void set_bits(Draft& draft, const CompressSettings& settings) {
   for (auto& [name, weight] : draft.weights()) {
-    const int bits = name == kTableName && settings.embedding_bits() > 0 ? settings.embedding_bits() : settings.bits();
+    const int bits = is_table(name) && settings.embedding_bits() > 0 ? settings.embedding_bits() : settings.bits();
     if (bits > 0) weight.bits = bits;
   }
 }

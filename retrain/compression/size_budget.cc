@@ -39,9 +39,14 @@ struct Part {
   std::vector<Edit> shapes{[](Draft& /*draft*/) {}};
   std::vector<Option> options;
 
+  // Exits may have tables of their own, whose rank follows the embedding's.
+  bool holds(const std::string& name) const {
+    return name.starts_with(prefix) || (prefix == "embedding." && is_table(name));
+  }
+
   void store(Draft& draft, Storage storage) const {
     for (auto& [name, weight] : draft.weights()) {
-      if (!name.starts_with(prefix)) continue;
+      if (!holds(name)) continue;
       weight.bits = std::min(weight.bits, storage.bits);
       weight.sparsity = std::max(weight.sparsity, storage.sparsity);
     }
@@ -50,8 +55,7 @@ struct Part {
   int64_t bytes_in(const Draft& draft) const {
     const Model model(draft.card().description.spec(), {});
     int64_t sum = 0;
-    for (const Parameter& parameter : model.weights().all())
-      sum += parameter.name.starts_with(prefix) ? stored_bytes(parameter) : 0;
+    for (const Parameter& parameter : model.weights().all()) sum += holds(parameter.name) ? stored_bytes(parameter) : 0;
     return sum;
   }
 };

@@ -43,6 +43,7 @@ void keep_layers(Draft& draft, bool decoder, int layers, std::optional<RandomKey
   ModelSpec::Stack& stack = stack_of(draft.spec(), decoder);
   const ModelSpec::Stack before = stack;
   stack.clear_node();
+  if (decoder && layers < all.count()) draft.remove_exits();
   for (int i = 0; i < layers; ++i) {
     const int layer = (block_of_group(i / all.per_block()) * all.per_block()) + (i % all.per_block());
     for (int node = all.start(layer); node < all.start(layer + 1); ++node) *stack.add_node() = before.node(node);
@@ -77,7 +78,7 @@ int localize_attention(Draft& draft, int layers, int reach) {
 }
 
 void lower_rank(Draft& draft, int rank, const Corpus& corpus) {
-  Draft::Weight& table = draft.weights().at(kTableName);
+  const Draft::Weight& table = draft.weights().at(kTableName);
   if (const int64_t most = std::min(table.value.size(0), table.value.size(1)); rank > most) {
     throw UsageError("the embedding table has a rank of at most {}, so {} would not lower it", most, rank);
   }
@@ -88,15 +89,14 @@ void lower_rank(Draft& draft, int rank, const Corpus& corpus) {
   // The root again, or a few dozen tokens would take all the columns.
   const Tensor weighted = table.value.to(at::kDouble) * at::tensor(counts, at::kDouble).pow(0.25).unsqueeze(1);
   const Tensor basis = std::get<2>(at::linalg_svd(weighted, /*full_matrices=*/false)).narrow(0, 0, rank).to(at::kFloat);
-  table.value = table.value.mm(basis.t());
+  for (Draft::Weight* each : draft.tables()) each->value = each->value.mm(basis.t());
   Tensor& stored = draft.weights()["embedding.basis"].value;
   stored = stored.defined() ? basis.mm(stored) : basis.contiguous();
   draft.spec().set_rank(rank);
 }
 
 void trim_vocabulary(Draft& draft, const Tokens& kept) {
-  Tensor& table = draft.weights().at(kTableName).value;
-  table = table.index_select(0, at::tensor(kept, at::kInt));
+  for (Draft::Weight* table : draft.tables()) table->value = table->value.index_select(0, at::tensor(kept, at::kInt));
   draft.set_vocabulary(draft.vocabulary().trimmed(kept));
 }
 

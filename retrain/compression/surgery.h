@@ -10,7 +10,8 @@
 namespace revdarts {
 
 // Cuts the stack's blocks into as many groups as it is to have blocks, and keeps one of each: the first, or with a key
-// a random one. Throws if it has fewer layers, or would be left without cross-attention.
+// a random one. A decoder that is cut loses its exits. Throws if it has fewer layers, or would be left without
+// cross-attention.
 void keep_layers(Draft& draft, bool decoder, int layers, std::optional<RandomKey> key);
 
 // Every repeat of the block takes the nodes of the first.

@@ -17,8 +17,13 @@ class Convolution final : public Operation {
     return kernels::plain::unfold(x, window_.over(context.lengths));
   }
 
-  Tensor step(const Tensor& x, const Context& /*context*/, Cache& cache) const override {
-    return slide_window(x, window_.taps, cache);
+  void note(const Tensor& x, const Context& context, Cache& cache) const override {
+    kernels::remember(cache[0], x, context.target);
+  }
+
+  void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const override {
+    note(x, context, cache);
+    y.copy_(kernels::recall_window(cache[0], context.target, window_.taps));
   }
 
   CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {

@@ -14,7 +14,8 @@ class CrossAttention final : public Operation {
                    .core_width = site.inner_width,
                    .output = Linear::declare(site.scope / "output", site.inner_width, site.width),
                    .kept_width = 2 * site.inner_width,
-                   .shows_attention = true}),
+                   .shows_attention = true,
+                   .reads_past = false}),
         keys_values_(site.scope, Linear::declare(site.scope / "memory", site.memory_width, 2 * site.inner_width)),
         heads_(site.heads) {}
 
@@ -22,9 +23,9 @@ class CrossAttention final : public Operation {
     return kernels::plain::attend(over(x, keys_values_.linear()(context.memory.states), context));
   }
 
-  Tensor step(const Tensor& x, const Context& context, Cache& cache) const override {
-    if (cache.of_source.empty()) cache.of_source = {keys_values_.forward(context.memory.states, x.options())};
-    return kernels::plain::attend(over(x, cache.of_source[0], context));
+  void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const override {
+    if (!cache[0].defined()) cache[0] = keys_values_.forward(context.memory.states, x.options()).flatten(0, 1);
+    kernels::attend_past(context.path, x, cache[0], context.source, heads_, y);
   }
 
   CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {

@@ -24,10 +24,11 @@ class DynamicConvolution final : public Operation {
     return kernels::plain::dynamic_convolution(u, logits_.linear()(u), window_.over(context.lengths));
   }
 
-  Tensor step(const Tensor& x, const Context& /*context*/, Cache& cache) const override {
-    const Tensor u = at::glu(x);
-    return kernels::plain::mix_windows(slide_window(u, window_.taps, cache), logits_.forward(u, u.options()),
-                                       window_.taps);
+  void note(const Tensor& x, const Context& context, Cache& cache) const override { gate(x, context, cache); }
+
+  void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const override {
+    const Tensor logits = logits_.forward(gate(x, context, cache), x.options());
+    kernels::mix_past(context.path, logits, cache[0], context.target, window_.taps, y);
   }
 
   CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {
@@ -55,6 +56,14 @@ class DynamicConvolution final : public Operation {
   int64_t mixing_flops(int64_t /*length*/) const override { return 2 * window_.taps * parts().core_width; }
 
  private:
+  // u of one more position, which joins the cache.
+  Tensor gate(const Tensor& x, const Context& context, Cache& cache) const {
+    Tensor u = kernels::empty_channels(x, parts().core_width, x.options());
+    context.path.tuned ? kernels::tuned::glu(x, u) : void(u.copy_(at::glu(x)));
+    kernels::remember(cache[0], u, context.target);
+    return u;
+  }
+
   PackedLinear logits_;
   kernels::Window window_;
 };

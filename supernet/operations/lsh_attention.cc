@@ -1,5 +1,7 @@
 #include <ATen/ops/cat.h>
 
+#include <mutex>
+
 #include "kernels/banded_attention.h"
 #include "kernels/hashing.h"
 #include "supernet/operations/registry.h"
@@ -24,16 +26,20 @@ class LshAttention final : public Operation {
                                   band(kernels::plain::buckets_of(queries, site_.heads, hash(context))));
   }
 
-  Tensor step(const Tensor& x, const Context& context, Cache& cache) const override {
+  void note(const Tensor& x, const Context& context, Cache& cache) const override {
     const Tensor queries = queries_in(x);
-    const std::vector latest = {kernels::plain::directions(queries, site_.heads).to(x.scalar_type()), values_in(x),
-                                kernels::plain::buckets_of(queries, site_.heads, hash(context))};
-    const std::vector<Tensor>& past = cache.of_target;
-    cache.of_target = past.empty() ? latest
-                                   : std::vector{at::cat({past[0], latest[0]}, 1), at::cat({past[1], latest[1]}, 1),
-                                                 at::cat({past[2], latest[2]}, -1)};
-    const std::vector<Tensor>& all = cache.of_target;
-    return kernels::plain::attend({queries, all[0], all[1], site_.heads}, kernels::plain::seen_by_last(band(all[2])));
+    const Tensor keys = kernels::plain::directions(queries, site_.heads).to(x.scalar_type());
+    kernels::remember(cache[0], at::cat({keys, values_in(x)}, -1), context.target);
+    kernels::remember(cache[1], kernels::plain::buckets_of(queries, site_.heads, hash(context)).flatten(1).unsqueeze(1),
+                      context.target);
+  }
+
+  void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const override {
+    note(x, context, cache);
+    const auto past = kernels::recall(cache[0], context.target).chunk(2, -1);
+    const Tensor buckets = kernels::recall(cache[1], context.target).transpose(1, 2).unflatten(1, {site_.heads, -1});
+    y.copy_(kernels::plain::attend({queries_in(x), past[0], past[1], site_.heads},
+                                   kernels::plain::seen_by_last(band(buckets))));
   }
 
   CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {
@@ -66,7 +72,8 @@ class LshAttention final : public Operation {
   kernels::Band band(const Tensor& buckets) const { return {site_.chunk, buckets, /*shared=*/true}; }
 
   // Decoding asks for the same one at every step.
-  const kernels::Hash& hash(const Context& context) const {
+  kernels::Hash hash(const Context& context) const {
+    const std::scoped_lock lock(mutex_);
     const RandomKey key = context.key.fold("rotations");
     if (std::exchange(hash_key_, key.bits()) != key.bits()) {
       hash_ = kernels::Hash::draw(key, site_.rounds, site_.bucket_factors, site_.inner_width / site_.heads);
@@ -75,6 +82,7 @@ class LshAttention final : public Operation {
   }
 
   Site site_;
+  mutable std::mutex mutex_;
   mutable std::optional<uint64_t> hash_key_;
   mutable kernels::Hash hash_;
 };

@@ -40,9 +40,13 @@ class Lstm final : public Operation {
     return at::cat({ahead, behind}, -1).to(x.dtype());
   }
 
-  Tensor step(const Tensor& x, const Context& /*context*/, Cache& cache) const override {
-    advance(x.squeeze(1).to(forward_->leaf.dtype()), *forward_, cache.of_target);
-    return cache.of_target[0].unsqueeze(1).to(x.dtype());
+  void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const override {
+    std::vector<Tensor> state;
+    if (context.target.slots.size(1) > 1)
+      state = cache[0].index_select(0, context.target.slots.select(1, -2)).chunk(2, -1);
+    advance(x.squeeze(1).to(forward_->leaf.dtype()), *forward_, state);
+    kernels::remember(cache[0], at::cat(state, -1).unsqueeze(1), context.target);
+    y.copy_(state[0].unsqueeze(1));
   }
 
  private:

@@ -1,7 +1,5 @@
 #include "supernet/operations/operation.h"
 
-#include <ATen/ops/cat.h>
-
 namespace revdarts {
 
 Operation::CoreBackward Operation::tuned_core(const Tensor& x, const Context& context, const Tensor& y) const {
@@ -13,7 +11,9 @@ Operation::CoreBackward Operation::tuned_core(const Tensor& x, const Context& co
 
 Tensor Operation::operator()(const Tensor& x, const Context& context, Cache* cache) const {
   const Tensor projected = parts_.input ? (*parts_.input)(x) : x;
-  const Tensor result = cache != nullptr ? step(projected, context, *cache) : core(projected, context);
+  const bool steps = cache != nullptr && parts_.core_width > 0;
+  const Tensor result = steps ? kernels::empty_channels(x, parts_.core_width, x.options()) : core(projected, context);
+  if (steps) step(projected, context, *cache, result);
   return parts_.output ? (*parts_.output)(result) : result;
 }
 
@@ -24,12 +24,18 @@ Units Operation::projected_units(Units::Kind kind, int64_t count) const {
   return units;
 }
 
-Tensor slide_window(const Tensor& x, int64_t taps, Cache& cache) {
-  const int64_t width = x.size(-1);
-  if (cache.of_target.empty()) cache.of_target = {x.new_zeros({x.size(0), 1, (taps - 1) * width})};
-  Tensor window = at::cat({cache.of_target[0], x}, -1);
-  cache.of_target[0] = window.slice(-1, width);
-  return window;
+void Operation::note(const Tensor& x, const Context& context, Cache& cache) const {
+  step(x, context, cache, kernels::empty_channels(x, parts_.core_width, x.options()));
+}
+
+PositionWise::PositionWise(Parts parts)
+    : Operation([&] {
+        parts.reads_past = false;
+        return parts;
+      }()) {}
+
+void PositionWise::step(const Tensor& x, const Context& context, Cache& /*cache*/, const Tensor& y) const {
+  context.path.tuned ? void(tuned_core(x, context, y)) : void(y.copy_(core(x, context)));
 }
 
 }  // namespace revdarts

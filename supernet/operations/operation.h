@@ -58,6 +58,7 @@ class Operation {
     int64_t kept_width = 0;  // other channels that `tuned_core` keeps for its backward pass
     bool takes_post_norm = true;
     bool shows_attention = false;  // has `attention_weights`
+    bool reads_past = true;        // in decoding
   };
 
   // Writes the gradient of the core's input to dx, and adds to those of the core's own parameters and the memory.
@@ -73,9 +74,11 @@ class Operation {
   // The core in plain, differentiable LibTorch operators: the definition, and the oracle for the other two forms.
   virtual Tensor core(const Tensor& x, const Context& context) const = 0;
 
-  // The core for one more position, [hypotheses, 1, channels], at a causal site. The cache starts empty. The memory's
-  // states are there at the first step only.
-  virtual Tensor step(const Tensor& x, const Context& context, Cache& cache) const = 0;
+  // The core for one more position, [hypotheses, 1, channels], at a causal site. It is written to y.
+  virtual void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const = 0;
+
+  // Only as much of `step` as later positions depend on: for a token that has left the decoder.
+  virtual void note(const Tensor& x, const Context& context, Cache& cache) const;
 
   // The core on the tuned path, written to y. By default `core` runs under autograd.
   virtual CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const;
@@ -107,13 +110,10 @@ class Operation {
 // An operation that sees each position alone.
 class PositionWise : public Operation {
  public:
-  using Operation::Operation;
+  explicit PositionWise(Parts parts);
 
-  Tensor step(const Tensor& x, const Context& context, Cache& /*cache*/) const override { return core(x, context); }
+  void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const override;
   bool is_position_wise() const override { return true; }
 };
-
-// The latest `taps` positions side by side, as kernels::plain::unfold gives them at a causal site.
-Tensor slide_window(const Tensor& x, int64_t taps, Cache& cache);
 
 }  // namespace revdarts

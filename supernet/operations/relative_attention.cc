@@ -24,8 +24,10 @@ class RelativeAttention final : public SelfAttention {
     return attend(over(widened(x), context)).to(x.dtype());
   }
 
-  Tensor step(const Tensor& x, const Context& /*context*/, Cache& cache) const override {
-    return attend(over_past(widened(x), cache)).to(x.dtype());
+  void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const override {
+    note(x, context, cache);
+    const auto past = widened(kernels::recall(cache[0], context.target)).chunk(2, -1);
+    y.copy_(attend({widened(x.narrow(-1, 0, parts().core_width)), past[0], past[1], heads()}));
   }
 
   CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {

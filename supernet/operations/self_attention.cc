@@ -1,7 +1,5 @@
 #include "supernet/operations/self_attention.h"
 
-#include <ATen/ops/cat.h>
-
 #include "kernels/banded_attention.h"
 #include "supernet/operations/registry.h"
 
@@ -20,8 +18,13 @@ Tensor SelfAttention::core(const Tensor& x, const Context& context) const {
   return kernels::plain::attend(over(x, context));
 }
 
-Tensor SelfAttention::step(const Tensor& x, const Context& /*context*/, Cache& cache) const {
-  return kernels::plain::attend(over_past(x, cache));
+void SelfAttention::note(const Tensor& x, const Context& context, Cache& cache) const {
+  kernels::remember(cache[0], x.slice(-1, parts().core_width), context.target);
+}
+
+void SelfAttention::step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const {
+  note(x, context, cache);
+  kernels::attend_past(context.path, x.narrow(-1, 0, parts().core_width), cache[0], context.target, heads_, y);
 }
 
 Operation::CoreBackward SelfAttention::tuned_core(const Tensor& x, const Context& context, const Tensor& y) const {
@@ -42,13 +45,6 @@ kernels::Attention SelfAttention::over(const Tensor& x, const Context& context) 
   return {thirds[0], thirds[1], thirds[2], heads_, causal_ ? Tensor() : context.lengths, causal_};
 }
 
-kernels::Attention SelfAttention::over_past(const Tensor& x, Cache& cache) const {
-  const Tensor latest = x.slice(-1, parts().core_width);
-  cache.of_target = {cache.of_target.empty() ? latest : at::cat({cache.of_target[0], latest}, 1)};
-  const auto keys_values = cache.of_target[0].chunk(2, -1);
-  return {x.narrow(-1, 0, parts().core_width), keys_values[0], keys_values[1], heads_};
-}
-
 namespace {
 
 // A position sees itself, the chunk before it and, unless the site is causal, the chunk after it.
@@ -61,9 +57,10 @@ class LocalAttention final : public SelfAttention {
     return kernels::plain::attend(over(x, context), band_);
   }
 
-  Tensor step(const Tensor& x, const Context& context, Cache& cache) const override {
-    if (!cache.of_target.empty()) cache.of_target[0] = cache.of_target[0].slice(1, -band_.reach);
-    return SelfAttention::step(x, context, cache);
+  void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const override {
+    Context near = context;
+    near.target = context.target.last(band_.reach + 1);
+    SelfAttention::step(x, near, cache, y);
   }
 
   CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {

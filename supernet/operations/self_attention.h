@@ -11,7 +11,8 @@ class SelfAttention : public Operation {
   SelfAttention(const Site& site, int64_t kept_width, bool shows_attention);
 
   Tensor core(const Tensor& x, const Context& context) const override;
-  Tensor step(const Tensor& x, const Context& context, Cache& cache) const override;
+  void note(const Tensor& x, const Context& context, Cache& cache) const override;
+  void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const override;
   CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override;
   Tensor attention_weights(const Tensor& x, const Context& context) const override;
 
@@ -20,8 +21,7 @@ class SelfAttention : public Operation {
 
  protected:
   kernels::Attention over(const Tensor& x, const Context& context) const;
-  // Of one more position, whose key and value join the cache.
-  kernels::Attention over_past(const Tensor& x, Cache& cache) const;
+  int64_t heads() const { return heads_; }
 
  private:
   int64_t heads_;

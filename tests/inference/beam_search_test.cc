@@ -1,5 +1,7 @@
 #include "inference/beam_search.h"
 
+#include <gmock/gmock.h>
+
 #include "inference/translate.h"
 #include "tests/models.h"
 
@@ -15,7 +17,15 @@ class Beam : public testing::Test {
     DecodingSettings settings;
     settings.set_beam(beam);
     settings.set_length_penalty(penalty);
-    return beam_search(*model_, make_source_batch(pairs_.source, sentences, at::kCPU), caps, settings);
+    return best_tokens(beam_search(*model_, {make_source_batch(pairs_.source, sentences, at::kCPU), caps, settings}));
+  }
+
+  Hypotheses nbest(int64_t sentence, const Tokens& shortlist) const {
+    BeamRequest request{.source = make_source_batch(pairs_.source, Indices{sentence}, at::kCPU),
+                        .max_lengths = {6},
+                        .shortlist = shortlist};
+    request.settings.set_beam(4);
+    return beam_search(*model_, request).front();
   }
 
   // [target, time, vocabulary], by the full pass, which has no caches.
@@ -90,6 +100,42 @@ TEST_F(Beam, AModelThatNeverStopsEndsAtEachSentencesOwnCap) {
   const std::vector<Tokens> results = search({0, 1}, 2, {3, 11});
   EXPECT_EQ(results[0].size(), 3);
   EXPECT_EQ(results[1].size(), 11);
+}
+
+TEST_F(Beam, TheNBestAreDistinctRankedAndScoredAsTheFullPassScoresThem) {
+  const Hypotheses ranked = nbest(2, {});
+  ASSERT_EQ(ranked.size(), 4);
+  for (size_t i = 0; i < ranked.size(); ++i) {
+    Tokens marked = ranked[i].tokens;
+    marked.push_back(kEnd);
+    const Tensor chosen =
+        log_probabilities(2, {ranked[i].tokens})[0].gather(1, at::tensor(marked).to(at::kLong).unsqueeze(1));
+    EXPECT_NEAR(ranked[i].score, chosen.mean().item<double>(), 1e-12);
+    EXPECT_TRUE(i == 0 || (ranked[i].score <= ranked[i - 1].score && ranked[i].tokens != ranked[i - 1].tokens));
+  }
+}
+
+TEST_F(Beam, AShortlistRestrictsTheTokensAndAFullOneChangesNothing) {
+  EXPECT_EQ(best_tokens({nbest(2, {0, 1, 2, 3, 4, 5, 6})}), best_tokens({nbest(2, {})}));
+  for (const Token only : {4, 6}) {
+    for (const Hypothesis& found : nbest(2, {0, 1, 2, 3, only}))
+      EXPECT_EQ(found.tokens, Tokens(found.tokens.size(), only));
+  }
+}
+
+TEST(Shortlists, HoldFrequentTokensAndTheSourcesCompanions) {
+  constexpr Token kWords = 2000;
+  std::vector<std::string> words(kWords);
+  std::ranges::generate(words, [number = 0]() mutable { return std::to_string(number++); });
+  Corpus corpus{{DataSettings::WORDS, DataSettings::WORDS, "", words}};
+  for (Token token = kFirstTextToken; token < kWords / 2; ++token) {
+    corpus.train.source.append(Tokens{token});
+    corpus.train.target.append(Tokens{token + (kWords / 2), kWords / 2});
+  }
+  const Tokens listed = Shortlist(corpus).for_sources(corpus.train.source, Indices{900});
+  EXPECT_THAT(listed, testing::IsSupersetOf({kPadding, kUnknown, kBegin, kEnd, 904, 1000, 1904}));
+  EXPECT_THAT(listed, testing::Not(testing::Contains(1905)));
+  EXPECT_EQ(listed.size(), 512);
 }
 
 TEST_F(Beam, TheCapFollowsTheCorpus) {

@@ -38,7 +38,8 @@ TEST_F(Cuda, LogitsAndTranslationsEqualTheCpus) {
     const auto gpu = on(gpu_path(at::kFloat, tuned));
     EXPECT_TRUE(close(logits_of(*gpu, batch), logits_of(*cpu, whole_batch(pairs)), kFloatTolerance));
     const std::vector<int64_t> caps(4, 5);
-    EXPECT_EQ(beam_search(*gpu, batch.source, caps, {}), beam_search(*cpu, whole_batch(pairs).source, caps, {}));
+    EXPECT_EQ(best_tokens(beam_search(*gpu, {batch.source, caps})),
+              best_tokens(beam_search(*cpu, {whole_batch(pairs).source, caps})));
   }
 }
 

@@ -1,3 +1,4 @@
+#include "supernet/decoding.h"
 #include "supernet/model_file.h"
 #include "tests/files.h"
 #include "tests/models.h"
@@ -31,11 +32,11 @@ TEST_F(Models, DecodingEqualsTheFullPassWhileHypothesesAreReordered) {
     const auto model = make_model(supernet_spec(tiny_config(space)), kTuned);
     const Batch batch = whole_batch(random_pairs(4, 20));
     const Tensor expected = logits_of(*model, batch);
-    DecoderState state = model->start_decoding(batch.source);
+    Decoding state(*model, batch.source);
     Tensor sentences = at::arange(4);
     for (int64_t time = 0; time < batch.target_input.size(1); ++time) {
       const auto now = [&](const Tensor& all) { return all.index_select(0, sentences).select(1, time); };
-      EXPECT_TRUE(close(model->decode(now(batch.target_input), state), now(expected), kFloatTolerance)) << space;
+      EXPECT_TRUE(close(state.logits(now(batch.target_input)), now(expected), kFloatTolerance)) << space;
       const std::vector<int64_t> rows = time == 5 ? std::vector<int64_t>{3, 0, 0, 2} : std::vector<int64_t>{1, 2, 3, 0};
       state.select(rows);
       sentences = sentences.index_select(0, at::tensor(rows));

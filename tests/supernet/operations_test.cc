@@ -37,6 +37,7 @@ class Built {
 
   Traced run(const Tensor& x, Context context, Cache* cache = nullptr) const {
     const kernels::Path& path = inventory_.path;
+    context.path = path;
     if (context.memory.states.defined()) context.memory.states = context.memory.states.to(path.type);
     if (merged_) {
       const Traced result = merged_->forward(x.to(path.type), context, {cache, cache != nullptr ? 1U : 0U});
@@ -112,10 +113,12 @@ TEST_P(Contract, StepByStepEqualsTheFullPass) {
     Context context = padded_context(true);
     const Tensor expected = built.run(x, context).value;
     Cache cache;
+    context.source = {at::arange(15).view({3, 5}), context.memory.lengths};
     std::vector<Tensor> steps;
     for (const Tensor& position : x.split(1, 1)) {
+      const int64_t time = std::ssize(steps) + 1;
+      context.target = {at::arange(3 * time).view({time, 3}).t().contiguous(), {}, 3 * time};
       steps.push_back(built.run(position.contiguous(), context, &cache).value);
-      context.memory.states.reset();
     }
     EXPECT_TRUE(close(at::cat(steps, 1), expected, tolerance));
   });

@@ -54,7 +54,7 @@ TEST(Distilling, TheLogitTermBlendsWithTheTargetsOverAllChunks) {
                           .sum();
   const Tensor hard = at::cross_entropy_loss(own, targets, {}, at::Reduction::Sum, kPadding, 0.1);
   const Distillation distillation = teach(student, other_teacher(kFloat64), "logits: 0.25 temperature: 3");
-  EXPECT_NEAR(batch_loss(*student.model, batch, {}, 0.1, &distillation).smoothed,
+  EXPECT_NEAR(batch_loss(*student.model, batch, {}, 0.1, {&distillation}).smoothed,
               (0.75 * hard + 0.25 * 9 * soft).item<double>(), 1e-9);
 }
 
@@ -63,7 +63,7 @@ TEST(Distilling, AStudentThatIsItsTeacherHasNothingToLearn) {
   const StoredModel student = make_stored(description, kFloat64);
   const Distillation distillation =
       teach(student, make_stored(description, kFloat64), "logits: 1 hidden: 1 attention: 1");
-  EXPECT_NEAR(batch_loss(*student.model, whole_batch(random_pairs(3, 6)), {}, 0.1, &distillation).smoothed, 0, 1e-10);
+  EXPECT_NEAR(batch_loss(*student.model, whole_batch(random_pairs(3, 6)), {}, 0.1, {&distillation}).smoothed, 0, 1e-10);
 }
 
 TEST(Distilling, EachTermsGradientMatchesFiniteDifferences) {
@@ -75,7 +75,7 @@ TEST(Distilling, EachTermsGradientMatchesFiniteDifferences) {
     ParameterSet& projections = distillation.projections();
     projections.set_trainable(true);
     const auto loss = [&](Backprop backprop) {
-      return batch_loss(*student.model, batch, {backprop}, 0.1, &distillation).smoothed;
+      return batch_loss(*student.model, batch, {backprop}, 0.1, {&distillation}).smoothed;
     };
     const auto per_token = [&] { return loss(Backprop::kNone) / static_cast<double>(batch.target_tokens); };
     EXPECT_GT(std::abs(loss(Backprop::kNone) - without), 0.01) << terms;
@@ -96,7 +96,7 @@ TEST(Distilling, ASupernetsGradientsAreTheSameBitsWhenReconstructed) {
     const Distillation distillation = teach(student, other_teacher(path), kAllTerms);
     const auto gradients = [&](Backprop backprop, const Distillation* from) {
       return gradients_from(*student.model,
-                            [&] { batch_loss(*student.model, batch, {backprop, true, {0.3}}, 0.1, from); });
+                            [&] { batch_loss(*student.model, batch, {backprop, true, {0.3}}, 0.1, {from}); });
     };
     const Gradients stored = gradients(Backprop::kStore, &distillation);
     const Gradients rebuilt = gradients(Backprop::kReconstruct, &distillation);

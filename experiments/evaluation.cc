@@ -1,0 +1,20 @@
+#include "experiments/evaluation.h"
+
+#include "inference/translate.h"
+#include "support/progress.h"
+
+namespace revdarts {
+
+Evaluation evaluate_pairs(const StoredModel& stored, const Pairs& pairs, const Config& config,
+                          const std::optional<Shortlist>& shortlist) {
+  const Translator translator(stored.card, *stored.model, config.decoding(), shortlist ? &*shortlist : nullptr);
+  Progress progress("translate", 0, pairs.size());
+  const Stopwatch clock;
+  const std::vector<Hypotheses> translations = translator(
+      pairs.source, [&](int64_t done) { progress.update(done, fmt::format("beam {}", config.decoding().beam())); });
+  const double seconds = clock.seconds();
+  return {score(translator.best_lines(translations), pairs.references, config.scoring()), mean_exit(translations),
+          static_cast<double>(pairs.size()) / seconds};
+}
+
+}  // namespace revdarts
