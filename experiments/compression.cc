@@ -20,10 +20,9 @@ namespace fs = std::filesystem;
 // The latent weights, and their mask.
 constexpr int kTuningCopies = kRetrainCopies + 2;
 
-StoredModel load_trained(const fs::path& path, const kernels::Path& on) {
-  StoredModel stored = StoredModel::load({find_model(path), kModelFormat}, on);
-  if (!stored.model->mixtures().empty())
-    throw Error("{} is a supernet. Export its genotype, and retrain that", path.string());
+StoredModel load_trained(const fs::path& path) {
+  StoredModel stored = StoredModel::load({find_model(path), kModelFormat}, {});
+  check_trained(stored, path.string());
   return stored;
 }
 
@@ -82,8 +81,7 @@ class Compression {
     std::optional<RunFolder> folder;
     if (fs::exists(out / "config.txtpb")) {
       folder.emplace(out, record_);
-      if (fs::exists(folder->checkpoint()))
-        return tune(draft_of(load_trained(folder->checkpoint(), {})), *folder, stop);
+      if (fs::exists(folder->checkpoint())) return tune(draft_of(load_trained(folder->checkpoint())), *folder, stop);
       if (fs::exists(folder->model())) {
         log("compress: {} has finished already", out.string());
         return Outcome::kWasFinished;
@@ -163,14 +161,14 @@ class Compression {
 Outcome compress(const CompressionRequest& request, const Corpus& corpus, const fs::path& out,
                  const StopRequest& stop) {
   const Config config = fit_to_corpus(request.config, corpus);
-  StoredModel source = load_trained(request.model, {});
+  StoredModel source = load_trained(request.model);
   Teacher teacher(request.teacher, corpus, config);
   const fs::path student = out / "student";
   if (request.genotype) {
     const Stage stage =
         with_teacher(plan_retraining(request.config, corpus, *request.genotype), request.teacher, config, corpus);
     if (run_stage(stage, corpus, student, stop) == Outcome::kStopped) return Outcome::kStopped;
-    source = load_trained(student, {});
+    source = load_trained(student);
   }
   return Compression(config, std::move(source), std::move(teacher), corpus, request.genotype ? student : out)
       .run(out, stop);

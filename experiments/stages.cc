@@ -61,7 +61,7 @@ void hold_to_budget(const Architecture& genotype, const ModelSpec& spec) {
 Architecture adopt(const StoredModel& init, const std::string& name, const std::string& genotype, const Corpus& corpus,
                    Config& config) {
   const Architecture& own = init.card.description.architecture();
-  if (!init.model->mixtures().empty()) throw Error("{} is a supernet. Export its genotype, and retrain that", name);
+  check_trained(init, name);
   if (!genotype.empty() &&
       genotype_checksum(find_genotype(genotype, fit_to_corpus(config, corpus))) != genotype_checksum(own)) {
     throw UsageError("{} has another genotype than {}. Leave --genotype out to fine-tune it", name, genotype);
@@ -101,6 +101,10 @@ void check_task(const Architecture& architecture, std::string_view name, const C
   throw UsageError("{} {}", name,
                    corpus.is_text() ? "has an encoder, but the corpus is a language model's one text"
                                     : "has no encoder, but the corpus is parallel text");
+}
+
+void check_trained(const StoredModel& stored, const std::string& name) {
+  if (!stored.model->mixtures().empty()) throw Error("{} is a supernet. Export its genotype, and retrain that", name);
 }
 
 Stage plan_search(Config config, const Corpus& corpus, const fs::path& out) {

@@ -26,6 +26,9 @@ CostMeter cost_meter(const Config& config, int64_t vocabulary_size);
 // Throws unless both are for translation, or both for a language model. `name` is the architecture's.
 void check_task(const Architecture& architecture, std::string_view name, const Corpus& corpus);
 
+// Throws for a supernet.
+void check_trained(const StoredModel& stored, const std::string& name);
+
 // If `out` holds no checkpoint yet, this measures what the space's budget needs, and refuses one that cannot be met.
 Stage plan_search(Config config, const Corpus& corpus, const std::filesystem::path& out);
 

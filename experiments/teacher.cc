@@ -10,6 +10,7 @@ Teacher::Teacher(const std::filesystem::path& path, const Corpus& corpus, const 
     : file_(find_model(path)), config_(config) {
   const StoredModel stored = load({});
   const std::string name = fmt::format("the teacher {}", path.string());
+  check_trained(stored, name);
   check_task(stored.card.description.architecture(), name, corpus);
   if (stored.card.vocabulary.checksum() != corpus.vocabulary.checksum()) {
     throw Error("{} has another vocabulary than the student. Prepare the student's corpus with --vocabulary-from {}",

@@ -1,5 +1,6 @@
 #include "inference/next_tokens.h"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/tensor.h>
 
 #include <algorithm>
@@ -10,6 +11,8 @@
 #include "support/error.h"
 
 namespace revdarts {
+
+constexpr int64_t kRowsForEachThread = 32;
 
 static_assert(kEnd + 1 == kFirstTextToken);
 
@@ -39,7 +42,8 @@ Tensor NextTokens::logits(const Tensor& hidden, const PackedLinear& layer) {
 
 void NextTokens::score(const Tensor& hidden, int exit, std::span<const int64_t> hypotheses) {
   const PackedLinear& layer = model_->output_layer(exit);
-  const int64_t at_once = kernels::positions_at_once(model_->path(), layer.out()) / 2;
+  const int64_t at_once = model_->path().device.is_cpu() ? kRowsForEachThread * at::get_num_threads()
+                                                         : kernels::positions_at_once(model_->path(), layer.out());
   for (int64_t first = 0; first < std::ssize(hypotheses); first += at_once) {
     const Tensor chunk = hidden.slice(0, first, first + at_once).squeeze(1);
     const kernels::Likeliest found = kernels::likeliest(model_->path(), logits(chunk, layer), kFirstTextToken, count_);

@@ -7,6 +7,7 @@
 #include "inference/exit_tuning.h"
 #include "retrain/compression/latent_weights.h"
 #include "retrain/depth_plan.h"
+#include "supernet/spec.h"
 #include "support/text_format.h"
 #include "training/schedule.h"
 
@@ -98,7 +99,13 @@ class Retraining final : public Trainee {
         averaged_loss, averaged_wins ? "averaged" : "best");
   }
 
-  void tune_exits(ModelCard& card, const Model& model) const {
+  // On the model as `translate` will run it.
+  void tune_exits(ModelCard& card, const Model& trained) const {
+    kernels::Path path = trained.path();
+    path.type = at::kFloat;
+    Model model(for_inference(card.description.spec(), 0), path);
+    model.allocate();
+    model.weights().values().copy_(trained.weights().values());
     const ExitSettings& exits = settings_.exits();
     const std::vector<Halting> tuned = tune_halting(card, model, run_->corpus->valid, exits.max_loss(), exits.beam());
     card.description.mutable_halting()->Assign(tuned.begin(), tuned.end());

@@ -25,10 +25,15 @@ BASE = "model { width: 512 embedding: 512 heads: 8 } retrain { layers: 6 trainin
 FORCED_LENGTH = 16
 
 
+def lengths(base: bool) -> tuple[int, int]:
+    """The fewest and the most tokens in a translation."""
+    return (FORCED_LENGTH, FORCED_LENGTH) if base else (1, 80)
+
+
 @contextmanager
 def our_engine(model: Path, options: argparse.Namespace, beam: int, batch_tokens: int) -> Iterator[Engine]:
-    settings = [f"batch_tokens={batch_tokens}"]
-    settings += [f"min_length={FORCED_LENGTH}", f"max_length={FORCED_LENGTH}"] if options.base else []
+    least, most = lengths(options.base)
+    settings = [f"batch_tokens={batch_tokens}", f"min_length={least}", f"max_length={most}"]
     words = [REVDARTS, "translate", model, "--beam", beam, "--threads", options.threads]
     words += [word for setting in settings for word in ("--set", f"decoding.{setting}")]
     pipes = subprocess.PIPE
@@ -51,7 +56,7 @@ def our_engine(model: Path, options: argparse.Namespace, beam: int, batch_tokens
 def their_engine(
     translator: ctranslate2.Translator, pieces: SentencePieceProcessor, base: bool, beam: int, batch_tokens: int
 ) -> Engine:
-    least, most = (FORCED_LENGTH, FORCED_LENGTH) if base else (1, 100)
+    least, most = lengths(base)
 
     def translate(lines: list[str]) -> list[str]:
         results = translator.translate_batch(
@@ -128,7 +133,9 @@ def main() -> None:
     parser.add_argument("--base", action="store_true", help="an untrained Transformer-base, at a forced length")
     parser.add_argument("--sentences", type=int, default=1000)
     parser.add_argument("--batch-tokens", type=int, nargs="+", default=[256, 512, 1024, 2048], help="source tokens")
-    parser.add_argument("--modes", nargs="+", default=["beam", "greedy", "single"], choices=["beam", "greedy", "single"])
+    parser.add_argument(
+        "--modes", nargs="+", default=["beam", "greedy", "single"], choices=["beam", "greedy", "single"]
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()

@@ -35,7 +35,9 @@ def fill_stack(stack: Any, name: str, weights: dict[str, Any]) -> None:
         node(own, first, "self_attention", dict(zip(("input", "output"), own.linear, strict=True)))
         if name == "decoder":
             cross = layer.attention
-            node(cross, first + 1, "cross_attention", dict(zip(("input", "memory", "output"), cross.linear, strict=True)))
+            node(
+                cross, first + 1, "cross_attention", dict(zip(("input", "memory", "output"), cross.linear, strict=True))
+            )
         node(layer.ffn, first + per_layer - 1, "ffn", {"input": layer.ffn.linear_0, "output": layer.ffn.linear_1})
     norm(stack.layer_norm, name)
     stack.position_encodings.encodings = sinusoids(weights["embedding.table"].shape[1])

@@ -37,11 +37,12 @@ Config config_of(const Arguments& arguments) {
   }
   if (arguments.has("width") || arguments.has("parameters"))
     throw UsageError("--width and --parameters are for a new student, which needs --genotype");
-  if (!changes_structure(settings) && settings.bits() + settings.embedding_bits() + settings.target_bytes() == 0) {
+  if (changes_structure(settings) || settings.target_bytes() > 0) return config;
+  if (settings.bits() + settings.embedding_bits() == 0) {
     throw UsageError(
         "compress needs a method, such as --int8, --prune 0.5 or --target-size 1MB. See `revdarts compress --help`");
   }
-  // Whoever gives steps or a teacher expects training.
+  // Rounding needs no training, but whoever gives steps or a teacher expects it.
   if (settings.tune() == CompressSettings::AUTO && (arguments.has("steps") || arguments.has("teacher"))) {
     settings.set_tune(CompressSettings::ALWAYS);
   }

@@ -2,7 +2,6 @@
 
 #include <ATen/ops/empty.h>
 
-#include <bit>
 #include <cstring>
 
 #include "kernels/tuned/rows.h"
@@ -31,12 +30,13 @@ class PaddedRows {
   }
 
   // Calls work(first, size) on pieces of `large` rows where they fit, and otherwise of the granule. With a granule of 1
-  // the sizes are powers of two.
+  // they are up to 8, or multiples of 4.
   template <typename Work>
   void for_each_piece(int64_t begin, int64_t end, int64_t large, const Work& work) const {
     while (begin < end) {
       const int64_t left = std::min(end, whole_) - begin;
-      const int64_t small = granule_ > 1 ? granule_ : static_cast<int64_t>(std::bit_floor<uint64_t>(left));
+      const int64_t unpadded = left <= 8 ? left : left / 4 * 4;
+      const int64_t small = granule_ > 1 ? granule_ : unpadded;
       const int64_t size = left >= large ? large : small;
       work(begin, size);
       begin += size;

@@ -129,8 +129,8 @@ void multiply_in_pieces(const Tensor& x, const Tensor& packed, const Tensor& bia
   const Rows input(x);
   const Rows output(y);
   float* biases = bias.defined() ? bias.data_ptr<float>() : nullptr;
-  // Padding would multiply the work of decoding a few hypotheses.
-  const int64_t granule = input.count < kSmallestChunk ? 1 : kSmallestChunk;
+  // Padding would add much to the work of decoding, which has few rows.
+  const int64_t granule = input.count < kLargestPiece ? 1 : kSmallestChunk;
   const PaddedRows from(input, granule);
   const PaddedRows to(output, granule);
   const int64_t large = chunk_size(input.count, 128);

@@ -44,7 +44,10 @@ def test_nbest_lists_each_lines_hypotheses_best_first(model):
 
 
 def test_a_shortlist_of_a_small_vocabulary_is_all_of_it(model, corpus):
-    assert revdarts("translate", model, "--shortlist", corpus, stdin=MANY).out == revdarts("translate", model, stdin=MANY).out
+    assert (
+        revdarts("translate", model, "--shortlist", corpus, stdin=MANY).out
+        == revdarts("translate", model, stdin=MANY).out
+    )
 
 
 def test_tuned_thresholds_keep_their_promise_and_the_cheapest_is_the_default(model, corpus):
@@ -64,7 +67,9 @@ def test_tuned_thresholds_keep_their_promise_and_the_cheapest_is_the_default(mod
 
 def test_each_tokens_exit_can_be_seen(model):
     for threshold, layer in ((0, 1), (1, 3)):
-        shown = revdarts("translate", model, "--exit", "geometric", "--exit-threshold", threshold, "--show-exits", stdin="one\n")
+        shown = revdarts(
+            "translate", model, "--exit", "geometric", "--exit-threshold", threshold, "--show-exits", stdin="one\n"
+        )
         assert shown.out == f"eins\t▁eins/{layer} </s>/{layer}\n"
 
 
