@@ -39,9 +39,9 @@ Halting halting_for(const ModelDescription& description, const DecodingSettings&
   return halting;
 }
 
-AdaptiveDecoding::AdaptiveDecoding(const Model& model, const SourceBatch& source, const Halting& halting,
+AdaptiveDecoding::AdaptiveDecoding(const Model& model, const SourceBatch& source, Halting halting,
                                    int64_t expected_rows)
-    : model_(&model), halting_(halting), decoding_(model, source, expected_rows, watch_encoder(source)) {}
+    : model_(&model), halting_(std::move(halting)), decoding_(model, source, expected_rows, watch_encoder(source)) {}
 
 StackPlan AdaptiveDecoding::watch_encoder(const SourceBatch& source) {
   StackPlan plan;

@@ -21,7 +21,7 @@ Halting halting_for(const ModelDescription& description, const DecodingSettings&
 // Its stream then stays as it is, and the later nodes only fill their caches from it.
 class AdaptiveDecoding {
  public:
-  AdaptiveDecoding(const Model& model, const SourceBatch& source, const Halting& halting, int64_t expected_rows);
+  AdaptiveDecoding(const Model& model, const SourceBatch& source, Halting halting, int64_t expected_rows);
 
   void select(const std::vector<int64_t>& rows);
 

@@ -45,8 +45,9 @@ void NextTokens::score(const Tensor& hidden, int exit, std::span<const int64_t> 
   const int64_t at_once = model_->path().device.is_cpu() ? kRowsForEachThread * at::get_num_threads()
                                                          : kernels::positions_at_once(model_->path(), layer.out());
   for (int64_t first = 0; first < std::ssize(hypotheses); first += at_once) {
-    const Tensor chunk = hidden.slice(0, first, first + at_once).squeeze(1);
-    const kernels::Likeliest found = kernels::likeliest(model_->path(), logits(chunk, layer), kFirstTextToken, count_);
+    const Tensor chunk = hidden.slice(0, first, first + at_once);
+    const kernels::Likeliest found =
+        kernels::likeliest(model_->path(), logits(chunk, layer).squeeze(1), kFirstTextToken, count_);
     const auto scores = found.scores.accessor<double, 2>();
     const auto columns = found.columns.accessor<int64_t, 2>();
     const auto ends = found.before.accessor<double, 1>();

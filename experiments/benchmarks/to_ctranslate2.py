@@ -3,26 +3,25 @@
 import re
 import sys
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
-from ctranslate2.specs import TransformerSpec
+from ctranslate2.specs import LayerSpec, TransformerSpec
 
 SPECIAL_TOKENS = ["<pad>", "<unk>", "<s>", "</s>"]
 POSITIONS = 1024
 
 
-def sinusoids(width: int) -> Any:
+def sinusoids(width: int) -> np.ndarray:
     angles = np.outer(np.arange(POSITIONS), 10000.0 ** (-np.arange(0, width, 2) / width))
     return np.stack([np.sin(angles), np.cos(angles)], -1).reshape(POSITIONS, width).astype(np.float32)
 
 
-def fill_stack(stack: Any, name: str, weights: dict[str, Any]) -> None:
-    def norm(target: Any, prefix: str) -> None:
+def fill_stack(stack: LayerSpec, name: str, weights: dict[str, np.ndarray]) -> None:
+    def norm(target: LayerSpec, prefix: str) -> None:
         target.gamma, target.beta = weights[f"{prefix}.norm.gain"], weights[f"{prefix}.norm.bias"]
 
-    def node(target: Any, number: int, operation: str, linears: dict[str, Any]) -> None:
+    def node(target: LayerSpec, number: int, operation: str, linears: dict[str, LayerSpec]) -> None:
         norm(target.layer_norm, f"{name}.{number}")
         for part, linear in linears.items():
             prefix = f"{name}.{number}.{operation}.{part}"

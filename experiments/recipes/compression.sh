@@ -34,8 +34,10 @@ make half-pruned compress "$out/teacher" --prune 0.5
 make gpkd compress "$out/teacher" --gpkd --layers 2
 make sequence-distilled retrain --genotype "$genotype" --layers 2 --teacher "$out/teacher" --config gpkd
 make shallow-from-scratch "${fresh[@]}" --layers 2
-make combined compress "$out/gpkd" --teacher "$out/teacher" --vocabulary-size 6000 --rank 96 --int8 --embedding-bits 4
-make small-from-scratch "${fresh[@]}" --layers 2 --width 72 --set model.embedding=24
+make combined compress "$out/gpkd" --teacher "$out/teacher" --vocabulary-size 6000 --set compress.rank=96 --int8 \
+  --embedding-bits 4
+make as-small-from-scratch "${fresh[@]}" --layers 2 --set model.embedding=16 \
+  --parameters $(($(wc -c <"$out/combined/model.h5") / 4))
 
 printf '| model | bytes | sentences a second | BLEU |\n|---|--:|--:|--:|\n'
 for name in "${names[@]}"; do

@@ -161,7 +161,7 @@ namespace revdarts::kernels {
 
 HWY_EXPORT(multiply_as_integers);
 void tuned::multiply_as_integers(const Tensor& x, const IntegerMatrix& matrix, const Tensor& bias, const Tensor& y) {
-  HWY_DYNAMIC_POINTER(multiply_as_integers)(x, matrix, bias, y);
+  HWY_DYNAMIC_DISPATCH(multiply_as_integers)(x, matrix, bias, y);
 }
 
 }  // namespace revdarts::kernels

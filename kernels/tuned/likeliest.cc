@@ -66,7 +66,7 @@ namespace revdarts::kernels {
 
 HWY_EXPORT(likeliest);
 void tuned::likeliest(const Tensor& logits, int64_t first, const Likeliest& result) {
-  HWY_DYNAMIC_POINTER(likeliest)(logits, first, result);
+  HWY_DYNAMIC_DISPATCH(likeliest)(logits, first, result);
 }
 
 }  // namespace revdarts::kernels

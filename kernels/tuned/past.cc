@@ -108,12 +108,12 @@ namespace revdarts::kernels {
 HWY_EXPORT(attend_past);
 void tuned::attend_past(const Tensor& queries, const Tensor& store, const Lineage& lineage, int64_t heads,
                         const Tensor& y) {
-  HWY_DYNAMIC_POINTER(attend_past)(queries, store, lineage, heads, y);
+  HWY_DYNAMIC_DISPATCH(attend_past)(queries, store, lineage, heads, y);
 }
 
 HWY_EXPORT(mix_past);
 void tuned::mix_past(const Tensor& logits, const Tensor& store, const Lineage& lineage, int64_t taps, const Tensor& y) {
-  HWY_DYNAMIC_POINTER(mix_past)(logits, store, lineage, taps, y);
+  HWY_DYNAMIC_DISPATCH(mix_past)(logits, store, lineage, taps, y);
 }
 
 }  // namespace revdarts::kernels

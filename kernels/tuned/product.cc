@@ -129,8 +129,10 @@ void multiply_in_pieces(const Tensor& x, const Tensor& packed, const Tensor& bia
   const Rows input(x);
   const Rows output(y);
   float* biases = bias.defined() ? bias.data_ptr<float>() : nullptr;
-  // Padding would add much to the work of decoding, which has few rows.
-  const int64_t granule = input.count < kLargestPiece ? 1 : kSmallestChunk;
+  // Padding would add much to a step of decoding, which has few rows and one position in each. In training, the kernels
+  // for more sizes would cost more memory than they save time.
+  const bool decodes = x.dim() == 3 && x.size(1) == 1;
+  const int64_t granule = input.count < (decodes ? kLargestPiece : kSmallestChunk) ? 1 : kSmallestChunk;
   const PaddedRows from(input, granule);
   const PaddedRows to(output, granule);
   const int64_t large = chunk_size(input.count, 128);

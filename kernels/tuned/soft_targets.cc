@@ -72,7 +72,7 @@ namespace revdarts::kernels {
 HWY_EXPORT(soft_target_loss);
 double tuned::soft_target_loss(const Tensor& logits, const Tensor& teacher, const Tensor& targets,
                                const SoftTargets& how) {
-  return HWY_DYNAMIC_POINTER(soft_target_loss)(logits, teacher, targets, how);
+  return HWY_DYNAMIC_DISPATCH(soft_target_loss)(logits, teacher, targets, how);
 }
 
 }  // namespace revdarts::kernels

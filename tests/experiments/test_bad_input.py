@@ -50,7 +50,7 @@ def test_missing_and_wrong_files_are_named(corpus, texts, retrain, tmp_path):
         (["run", *texts[:2], texts[-1], *out], "has 400 lines"),
         (["search", "--data", absent, *out], "absent: No such file"),
         (["search", "--data", texts[1], *out], "not an HDF5 file"),
-        ([*retrain, "--genotype", absent, *out], "transformer, reformer or random"),
+        ([*retrain, "--genotype", absent, *out], "transformer, reformer, random, or one of"),
         (["translate", corpus], "is a revdarts corpus"),
         (["translate", tmp_path], "holds no model.h5"),
         (["score", "--reference", texts[-1]], "has 0 lines, but"),

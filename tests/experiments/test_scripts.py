@@ -88,3 +88,12 @@ def test_the_wmt_recipe_retrains_one_genotype_on_each_language(tiny, tmp_path):
     assert (stopped.returncode, (out / "genotype.txtpb").exists()) == (0, False)
     assert re.findall(r"en-\w+|BLEU", run(*words, REVDARTS=PROGRAM).stdout) == ["en-de", "BLEU", "en-cs", "BLEU"]
     assert inspect(out / "en-cs" / "paper-small")["nodes"] == inspect(out / "genotype.txtpb")["nodes"]
+
+
+def test_the_compression_recipe_tabulates_every_model(corpus, tiny, tmp_path):
+    recipe = ROOT / "experiments" / "recipes" / "compression.sh"
+    options = [*tiny, "--steps", 2, "--set", "compress.rank=8", "--set", "distillation.beam=1"]
+    result = run(recipe, corpus, "relative-transformer", tmp_path, *options, REVDARTS=PROGRAM)
+    rows = re.findall(r"^\| (\S+) \| (\d+) \| [1-9]\d* \| [\d.]+ \|$", result.stdout, re.MULTILINE)
+    assert len(rows) == 9, result.stderr
+    assert all(int(size) == (tmp_path / name / "model.h5").stat().st_size for name, size in rows)

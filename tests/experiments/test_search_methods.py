@@ -47,14 +47,21 @@ def test_second_order_searches_in_fp32(search, tmp_path):
     assert "fp32 on cpu" in revdarts(*words).err
 
 
-def presets():
-    return re.findall(r"^  (\S+)", revdarts("settings").out.split("presets:")[1], re.MULTILINE)
+def listed(title):
+    return re.findall(r"^  (\S+)", revdarts("settings").out.split(f"\n{title}:")[1].split("\n\n")[0], re.MULTILINE)
 
 
-@pytest.mark.parametrize("preset", presets())
+@pytest.mark.parametrize("name", listed("genotypes"))
+def test_every_shipped_genotype_retrains_by_its_name(name, retrain, tmp_path):
+    revdarts(*retrain, "--genotype", name, "--steps", 1, "--out", tmp_path)
+    assert inspect(tmp_path)["nodes"] == inspect(name)["nodes"]
+
+
+@pytest.mark.parametrize("preset", listed("presets"))
 def test_every_preset_runs(preset, texts, tmp_path):
     """At a small width: tests/retrain/sizing_test.cc checks the sizes."""
     small = ["--width", 48, "--set", "model.embedding=16", "--set", "search.samples=3", "--beam", 1]
     small += ["--set", "search.probe_tokens=1", "--set", "decoding.batch_tokens=100000"]
     revdarts("run", *texts, "--config", preset, *small, "--steps", 2, "--out", tmp_path)
-    assert inspect(tmp_path)["backbone"] == {"plain-darts": "RESIDUAL", "long": "TWO_STREAM"}.get(preset, "REVERSIBLE")
+    backbones = {"plain-darts": "RESIDUAL", "early-exit": "RESIDUAL", "long": "TWO_STREAM"}
+    assert inspect(tmp_path)["backbone"] == backbones.get(preset, "REVERSIBLE")
