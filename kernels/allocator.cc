@@ -11,10 +11,24 @@
 namespace revdarts::kernels {
 namespace {
 
+// Up to this size, mimalloc keeps blocks in pages that come and go. Among the large tensors those would split the room
+// that every node reuses, and the peak would creep up with depth. So they have an arena of their own, until it is full.
+constexpr size_t kSmallBytes = size_t{512} << 10;
+constexpr size_t kSmallArenaBytes = size_t{256} << 20;
+
+void* allocate_small(size_t bytes) {
+  static mi_arena_id_t arena{};
+  static const bool reserved = mi_reserve_os_memory_ex(kSmallArenaBytes, /*commit=*/false, /*allow_large=*/false,
+                                                       /*exclusive=*/true, &arena) == 0;
+  thread_local mi_heap_t* const heap = reserved ? mi_heap_new_in_arena(arena) : nullptr;
+  return heap != nullptr ? mi_heap_malloc_aligned(heap, bytes, c10::gAlignment) : nullptr;
+}
+
 class ReusingAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(size_t bytes) override {
-    void* data = mi_malloc_aligned(bytes, c10::gAlignment);
+    void* data = bytes <= kSmallBytes ? allocate_small(bytes) : nullptr;
+    if (data == nullptr) data = mi_malloc_aligned(bytes, c10::gAlignment);
     if (data == nullptr) throw std::bad_alloc();
     return {data, data, mi_free, c10::Device(c10::DeviceType::CPU)};
   }
