@@ -24,6 +24,7 @@ dependencies:
   - nlohmann_json=3.12
   - indicators=2.3
   - mimalloc=3.4
+  - mpich=5.0
   # Tests, the demo's data and lint
   - gtest=1.17
   - gmock=1.17

@@ -19,7 +19,7 @@ function(revdarts_folder)
   set(target revdarts_${folder})
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/(main|module)\\.cc$")
   add_library(${target} STATIC ${sources})
 
   set(headers "${CMAKE_CURRENT_BINARY_DIR}/include")

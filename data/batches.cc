@@ -1,7 +1,7 @@
 #include "data/batches.h"
 
 #include <algorithm>
-#include <tuple>
+#include <map>
 #include <utility>
 
 namespace revdarts {
@@ -47,10 +47,14 @@ void BatchSequence::plan(int64_t epoch) {
   const auto length = [&](int64_t index) { return padded_length(*pairs_, index); };
   Indices order = indices_;
   shuffle(order, key_.fold("pairs").fold(epoch));
-  std::ranges::stable_sort(order, {}, [&](int64_t index) {
-    return std::pair(length(index),
-                     pairs_->is_text() ? 0 : pairs_->target.length(index) - pairs_->source.length(index));
-  });
+  // A sort in linear time: there are millions of pairs, but few lengths.
+  std::map<std::pair<int64_t, int64_t>, Indices> by_lengths;
+  for (const int64_t index : order) {
+    const int64_t gap = pairs_->is_text() ? 0 : pairs_->target.length(index) - pairs_->source.length(index);
+    by_lengths[{length(index), gap}].push_back(index);
+  }
+  order.clear();
+  for (const auto& [lengths, alike] : by_lengths) order.insert(order.end(), alike.begin(), alike.end());
   batches_ = cut_into_batches(order, length, tokens_);
   shuffle(batches_, key_.fold("batches").fold(epoch));
   epoch_ = epoch;

@@ -23,19 +23,37 @@ Pairs load_pairs(const Hdf5Reader& file, const std::string& group, int64_t vocab
   Pairs pairs{load_sentences(file, group + "/source", vocabulary_size),
               load_sentences(file, group + "/target", vocabulary_size), file.get_lines(group + "/references")};
   file.get(group + "/characters", &pairs.characters, {1});
-  if (pairs.source.size() != (pairs.is_text() ? 0 : pairs.target.size())) {
+  const int64_t translated = pairs.is_text() ? 0 : pairs.size();
+  if (pairs.source.size() != translated || std::ssize(pairs.references) != (group == "train" ? 0 : translated)) {
     throw Error("{} is damaged: the sides of \"{}\" differ in length", file.name(), group);
   }
   return pairs;
 }
 
-void save_pairs(Hdf5Writer& file, const std::string& group, const Pairs& pairs) {
-  file.put(group + "/source/tokens", pairs.source.tokens);
-  file.put(group + "/source/offsets", pairs.source.offsets);
-  file.put(group + "/target/tokens", pairs.target.tokens);
-  file.put(group + "/target/offsets", pairs.target.offsets);
-  file.put_lines(group + "/references", pairs.references);
-  file.put(group + "/characters", &pairs.characters, {1});
+void append_sentences(Hdf5Writer& file, const std::string& group, const Sentences& sentences) {
+  const int64_t earlier = file.appended(group + "/tokens");
+  const int written = file.appended(group + "/offsets") > 0 ? 1 : 0;
+  std::vector<int64_t> offsets(sentences.offsets.begin() + written, sentences.offsets.end());
+  for (int64_t& offset : offsets) offset += earlier;
+  file.append<Token>(group + "/tokens", sentences.tokens);
+  file.append<int64_t>(group + "/offsets", offsets);
+}
+
+void append_pairs(Hdf5Writer& file, const std::string& group, const Pairs& pairs) {
+  append_sentences(file, group + "/source", pairs.source);
+  append_sentences(file, group + "/target", pairs.target);
+}
+
+void finish_corpus(Hdf5Writer& file, const Corpus& corpus) {
+  corpus.vocabulary.save(file);
+  file.put_text("origin", to_text(corpus.origin));
+  for (const auto& [group, pairs] : {std::pair<std::string, const Pairs*>{"train", &corpus.train},
+                                     {"valid", &corpus.valid},
+                                     {"test", &corpus.test}}) {
+    append_pairs(file, group, *pairs);
+    file.put_lines(group + "/references", pairs->references);
+    file.put(group + "/characters", &pairs->characters, {1});
+  }
 }
 
 }  // namespace
@@ -52,16 +70,19 @@ Corpus Corpus::load(const std::filesystem::path& path) {
   corpus.train = load_pairs(file, "train", corpus.vocabulary.size());
   corpus.valid = load_pairs(file, "valid", corpus.vocabulary.size());
   corpus.test = load_pairs(file, "test", corpus.vocabulary.size());
+  if (corpus.usable(corpus.train).empty() || corpus.usable(corpus.valid).empty()) {
+    throw Error("{} is damaged: it has nothing to train or to validate on", file.name());
+  }
   return corpus;
 }
 
 void Corpus::save(const std::filesystem::path& path) const {
+  write_hdf5(path, kCorpusFormat, [&](Hdf5Writer& file) { finish_corpus(file, *this); });
+}
+
+void write_corpus(const std::filesystem::path& path, const std::function<Corpus(const PairsSink&)>& make) {
   write_hdf5(path, kCorpusFormat, [&](Hdf5Writer& file) {
-    vocabulary.save(file);
-    file.put_text("origin", to_text(origin));
-    save_pairs(file, "train", train);
-    save_pairs(file, "valid", valid);
-    save_pairs(file, "test", test);
+    finish_corpus(file, make([&](const Pairs& pairs) { append_pairs(file, "train", pairs); }));
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,6 +13,9 @@
 namespace revdarts {
 
 constexpr FileFormat kCorpusFormat{"revdarts corpus", 1};
+
+// The most tokens in a sentence that is translated, unless data.max_length allows more.
+constexpr int64_t kLongestSentence = 4096;
 
 // Token sequences end to end, without begin and end marks.
 struct Sentences {
@@ -63,5 +67,10 @@ struct Corpus {
   // The pairs on which a loss is defined and affordable: neither side is empty or beyond `data.max_length`.
   std::vector<int64_t> usable(const Pairs& pairs) const;
 };
+
+using PairsSink = std::function<void(const Pairs&)>;
+
+// For a corpus that need not fit in memory: `make` gives the sink training pairs, which come before those it returns.
+void write_corpus(const std::filesystem::path& path, const std::function<Corpus(const PairsSink&)>& make);
 
 }  // namespace revdarts

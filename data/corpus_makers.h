@@ -9,7 +9,8 @@ namespace revdarts {
 // A corpus whose text has been checked, but not yet encoded.
 struct Surveyed {
   CorpusOrigin checksums;
-  std::function<Corpus(const CorpusOrigin& origin)> encode;
+  // The sink gets the training pairs; the result has the rest.
+  std::function<Corpus(const CorpusOrigin& origin, const PairsSink& sink)> encode;
 };
 
 // The request must outlive the result.

@@ -59,32 +59,80 @@ auto reading(const std::string& file, const std::string& name, Read read) {
   }
 }
 
+// Both the error stack's printing and errno belong to the calling thread.
+template <typename Write>
+void writing(const std::string& file, Write write) {
+  configure_library();
+  try {
+    write();
+  } catch (const HighFive::Exception&) {
+    throw Error("cannot write {}: {}", file, std::strerror(errno));
+  }
+}
+
+// Without a cache, a full disk fails the write itself and not a destructor.
+HighFive::DataSetAccessProps uncached() {
+  HighFive::DataSetAccessProps properties;
+  properties.add(HighFive::Caching(0, 0));
+  return properties;
+}
+
+HighFive::DataSetCreateProps in_chunks(const std::vector<size_t>& extent, size_t count, bool deflate) {
+  std::vector<hsize_t> chunk(extent.begin(), extent.end());
+  const size_t chunks = (count + kChunkElements - 1) / kChunkElements;
+  chunk[0] = (extent[0] + chunks - 1) / chunks;
+  HighFive::DataSetCreateProps properties;
+  properties.add(HighFive::Chunking(chunk));
+  if (deflate) properties.add(HighFive::Deflate(6));
+  properties.add(Checksummed{});
+  return properties;
+}
+
 template <typename T>
 void write_array(HighFive::File& file, const std::string& name, const T* values, const Shape& shape, bool deflate) {
   const std::vector<size_t> extent(shape.begin(), shape.end());
   const size_t count = std::reduce(extent.begin(), extent.end(), size_t{1}, std::multiplies());
-  HighFive::DataSetCreateProps properties;
-  if (count > 0) {
-    std::vector<hsize_t> chunk(extent.begin(), extent.end());
-    const size_t chunks = (count + kChunkElements - 1) / kChunkElements;
-    chunk[0] = (extent[0] + chunks - 1) / chunks;
-    properties.add(HighFive::Chunking(chunk));
-    if (deflate) properties.add(HighFive::Deflate(6));
-    properties.add(Checksummed{});
-  }
-  // Without a cache, a full disk fails the write itself and not a destructor.
-  HighFive::DataSetAccessProps uncached;
-  uncached.add(HighFive::Caching(0, 0));
-  auto dataset = file.createDataSet<T>(name, HighFive::DataSpace(extent), properties, uncached);
+  auto dataset =
+      file.createDataSet<T>(name, HighFive::DataSpace(extent),
+                            count > 0 ? in_chunks(extent, count, deflate) : HighFive::DataSetCreateProps(), uncached());
   if (count > 0) dataset.write_raw(values);
 }
 
-void write_contents(HighFive::File& file, FileFormat format, const std::function<void(Hdf5Writer&)>& fill) {
-  file.createAttribute("format", std::string(format.name));
+void write_contents(HighFive::File& file, const std::string& name, FileFormat format,
+                    const std::function<void(Hdf5Writer&)>& fill) {
+  // Of a fixed length: the heap that holds other strings has no checksum.
+  const HighFive::FixedLengthStringType type(format.name.size(), HighFive::StringPadding::NullPadded);
+  file.createAttribute("format", HighFive::DataSpace::Scalar(), type).write_raw(format.name.data(), type);
   file.createAttribute("version", format.version);
-  Hdf5Writer writer(file);
+  Hdf5Writer writer(file, name);
   fill(writer);
   file.flush();
+}
+
+bool has_only_hard_links(const HighFive::File& file) {
+  const auto stop_at_others = [](hid_t, const char*, const H5L_info2_t* link, void*) -> herr_t {
+    return link->type == H5L_TYPE_HARD ? 0 : 1;
+  };
+  const herr_t result = H5Lvisit2(file.getId(), H5_INDEX_NAME, H5_ITER_NATIVE, stop_at_others, nullptr);
+  if (result < 0) throw HighFive::Exception("the links cannot be read");
+  return result == 0;
+}
+
+// A virtual or external array lies in other files. And a small file can claim a huge array that it does not hold.
+HighFive::DataSet open_array(const HighFive::File& file, const std::string& file_name, const std::string& name) {
+  constexpr double kMostInflation = 1100;  // of zlib
+  HighFive::DataSet array = file.getDataSet(name);
+  const HighFive::DataSetCreateProps properties = array.getCreatePropertyList();
+  if (H5Pget_layout(properties.getId()) == H5D_VIRTUAL || H5Pget_external_count(properties.getId()) != 0) {
+    throw Error("{} is refused: its \"{}\" lies in another file", file_name, name);
+  }
+  auto bytes = static_cast<double>(array.getDataType().getSize());
+  for (const size_t size : array.getDimensions()) bytes *= static_cast<double>(size);
+  const bool deflated = H5Pget_nfilters(properties.getId()) > 1;
+  if (bytes > static_cast<double>(file.getFileSize()) * (deflated ? kMostInflation : 1)) {
+    throw Error("{} is damaged: its \"{}\" is larger than the file", file_name, name);
+  }
+  return array;
 }
 
 }  // namespace
@@ -92,6 +140,25 @@ void write_contents(HighFive::File& file, FileFormat format, const std::function
 template <typename T>
 void Hdf5Writer::put(const std::string& name, const T* values, const Shape& shape) {
   write_array(*file_, name, values, shape, /*deflate=*/false);
+}
+
+template <typename T>
+void Hdf5Writer::append(const std::string& name, std::span<const T> values) {
+  writing(name_, [&] {
+    const size_t chunked = std::max<size_t>(1, values.size());
+    auto array = file_->exist(name)
+                     ? file_->getDataSet(name, uncached())
+                     : file_->createDataSet<T>(name, HighFive::DataSpace({0}, {HighFive::DataSpace::UNLIMITED}),
+                                               in_chunks({chunked}, chunked, /*deflate=*/false), uncached());
+    if (values.empty()) return;
+    const size_t before = array.getElementCount();
+    array.resize({before + values.size()});
+    array.select({before}, {values.size()}).write_raw(values.data());
+  });
+}
+
+int64_t Hdf5Writer::appended(const std::string& name) const {
+  return file_->exist(name) ? static_cast<int64_t>(file_->getDataSet(name).getElementCount()) : 0;
 }
 
 // A vocabulary would otherwise be a good part of a compressed model.
@@ -106,14 +173,11 @@ void Hdf5Writer::put_lines(const std::string& name, const std::vector<std::strin
 }
 
 void write_hdf5(const fs::path& path, FileFormat format, const std::function<void(Hdf5Writer&)>& fill) {
-  configure_library();
-  const AtomicFile target(path);
-  try {
+  AtomicFile target(path);
+  writing(path.string(), [&] {
     HighFive::File file(target.temporary().string(), HighFive::File::Truncate, access_properties());
-    write_contents(file, format, fill);
-  } catch (const HighFive::Exception&) {
-    throw Error("cannot write {}: {}", path.string(), std::strerror(errno));
-  }
+    write_contents(file, path.string(), format, fill);
+  });
   target.commit();
 }
 
@@ -122,7 +186,7 @@ int64_t hdf5_bytes(FileFormat format, const std::function<void(Hdf5Writer&)>& fi
   HighFive::FileAccessProps properties = access_properties();
   properties.add(InMemory{});
   HighFive::File file("measured", HighFive::File::Truncate, properties);
-  write_contents(file, format, fill);
+  write_contents(file, file.getName(), format, fill);
   return H5Fget_file_image(file.getId(), nullptr, 0);
 }
 
@@ -134,6 +198,7 @@ Hdf5Reader::Hdf5Reader(const fs::path& path) : name_(path.string()) {
     if (!file_->hasAttribute("format")) throw Error("{} is an HDF5 file, but revdarts did not write it", name_);
     format_ = file_->getAttribute("format").read<std::string>();
     version_ = file_->getAttribute("version").read<int>();
+    if (!has_only_hard_links(*file_)) throw Error("{} is refused: it has links, which may lead to other files", name_);
   } catch (const HighFive::Exception&) {
     throw Error("{} is cut off or damaged", name_);
   }
@@ -147,12 +212,14 @@ Hdf5Reader::Hdf5Reader(const fs::path& path, FileFormat format) : Hdf5Reader(pat
   }
 }
 
+int64_t Hdf5Reader::bytes() const { return static_cast<int64_t>(file_->getFileSize()); }
+
 bool Hdf5Reader::has(const std::string& name) const {
   return reading(name_, name, [&] { return file_->exist(name); });
 }
 
 Shape Hdf5Reader::shape(const std::string& name) const {
-  const auto extent = reading(name_, name, [&] { return file_->getDataSet(name).getDimensions(); });
+  const auto extent = reading(name_, name, [&] { return open_array(*file_, name_, name).getDimensions(); });
   return {extent.begin(), extent.end()};
 }
 
@@ -186,6 +253,8 @@ template void Hdf5Writer::put(const std::string&, const int16_t*, const Shape&);
 template void Hdf5Writer::put(const std::string&, const int32_t*, const Shape&);
 template void Hdf5Writer::put(const std::string&, const int64_t*, const Shape&);
 template void Hdf5Writer::put(const std::string&, const float*, const Shape&);
+template void Hdf5Writer::append(const std::string&, std::span<const int32_t>);
+template void Hdf5Writer::append(const std::string&, std::span<const int64_t>);
 template void Hdf5Reader::get(const std::string&, uint8_t*, const Shape&) const;
 template void Hdf5Reader::get(const std::string&, int16_t*, const Shape&) const;
 template void Hdf5Reader::get(const std::string&, int32_t*, const Shape&) const;

@@ -7,7 +7,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include "support/error.h"
 
 namespace HighFive {
 class File;
@@ -26,7 +29,7 @@ using Shape = std::vector<int64_t>;
 
 class Hdf5Writer {
  public:
-  explicit Hdf5Writer(HighFive::File& file) : file_(&file) {}
+  Hdf5Writer(HighFive::File& file, std::string name) : file_(&file), name_(std::move(name)) {}
 
   template <typename T>
   void put(const std::string& name, const T* values, const Shape& shape);
@@ -36,11 +39,17 @@ class Hdf5Writer {
     put(name, values.data(), {std::ssize(values)});
   }
 
+  // For an array that is written in pieces. The first is best as large as the others.
+  template <typename T>
+  void append(const std::string& name, std::span<const T> values);
+  int64_t appended(const std::string& name) const;
+
   void put_text(const std::string& name, std::string_view text);
   void put_lines(const std::string& name, const std::vector<std::string>& lines);
 
  private:
   HighFive::File* file_;
+  std::string name_;
 };
 
 // The file appears whole or not at all.
@@ -49,6 +58,7 @@ void write_hdf5(const std::filesystem::path& path, FileFormat format, const std:
 // The size that such a file would have. Nothing is written to a disk.
 int64_t hdf5_bytes(FileFormat format, const std::function<void(Hdf5Writer&)>& fill);
 
+// It opens no other file, and loads no plugin, whatever the file asks for.
 class Hdf5Reader {
  public:
   explicit Hdf5Reader(const std::filesystem::path& path);
@@ -56,6 +66,7 @@ class Hdf5Reader {
   Hdf5Reader(const std::filesystem::path& path, FileFormat format);
 
   const std::string& name() const { return name_; }
+  int64_t bytes() const;
   bool is(FileFormat format) const { return format_ == format.name; }
   bool has(const std::string& name) const;
   Shape shape(const std::string& name) const;
@@ -66,7 +77,7 @@ class Hdf5Reader {
   template <typename T>
   std::vector<T> get(const std::string& name) const {
     const Shape found = shape(name);
-    std::vector<T> values(found.empty() ? 0 : found[0]);
+    std::vector<T> values(found.size() == 1 ? found[0] : 0);
     get(name, values.data(), {std::ssize(values)});
     return values;
   }
@@ -82,5 +93,15 @@ class Hdf5Reader {
 };
 
 bool is_hdf5(const std::filesystem::path& path);
+
+// Runs `check` on what was read from a file. An Error from it says how that file is damaged.
+template <typename Check>
+auto blaming(const std::string& file, Check check) {
+  try {
+    return check();
+  } catch (const Error& error) {
+    throw Error("{} is damaged: {}", file, error.what());
+  }
+}
 
 }  // namespace revdarts

@@ -16,29 +16,33 @@ namespace {
 using Block = std::vector<TextPair>;
 
 constexpr size_t kBlockPairs = 1024;
+constexpr size_t kBlockBytes = size_t{1} << 20;
 
-LineReader open_side(const std::filesystem::path& path) {
+LineReader open_side(const std::filesystem::path& path, const std::string& encoding) {
   if (std::filesystem::is_other(path)) {
     throw Error("{} is a pipe or a device, but a corpus is read more than once. Save it as a file", path.string());
   }
-  return LineReader(path);
+  return LineReader(path, {encoding});
 }
 
 class BlockReader {
  public:
   explicit BlockReader(const ParallelText& text)
-      : text_(text), source_(open_side(text.source)), target_(open_side(text.target)) {}
+      : text_(text),
+        source_(open_side(text.source, text.encodings[0])),
+        target_(open_side(text.target, text.encodings[1])) {}
 
   Block next() {
     Block block;
-    while (block.size() < kBlockPairs) {
-      auto source = source_.next();
-      auto target = target_.next();
+    for (size_t bytes = 0; block.size() < kBlockPairs && bytes < kBlockBytes;) {
+      auto source = source_.next_sentence();
+      auto target = target_.next_sentence();
       if (!source || !target) {
         check_equal_length(source ? source_ : target_, source.value_or(target.value_or("")));
         break;
       }
-      block.push_back({std::move(*source), std::move(*target)});
+      bytes += source->size() + target->size();
+      block.push_back({source_.lines_read(), std::move(*source), std::move(*target)});
     }
     return block;
   }

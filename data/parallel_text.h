@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -13,14 +14,17 @@ namespace revdarts {
 struct ParallelText {
   std::filesystem::path source;
   std::filesystem::path target;
+  std::array<std::string, 2> encodings;
 };
 
 struct TextPair {
+  int64_t line = 0;
   std::string source;
   std::string target;
   Tokens source_tokens;
   Tokens target_tokens;
 
+  bool is_blank() const { return source.empty() && target.empty(); }
   bool has_blank_side() const { return source.empty() || target.empty(); }
 };
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "data/corpus.h"
@@ -17,11 +19,12 @@ struct CorpusRequest {
   TextFiles test;
   std::optional<Vocabulary> vocabulary;  // learned from `train` if absent
   DataSettings settings;
+  std::array<std::string, 2> encodings = {"UTF-8", "UTF-8"};  // of the first and of the second files
   int threads = 1;
 };
 
-// Makes the corpus file at `path`. If it is there already, from the same text and settings, it is only loaded;
-// any other file there is refused.
-Corpus prepare_corpus(const CorpusRequest& request, const std::filesystem::path& path);
+// Makes the corpus file at `path`. One that is there already, from the same text and settings, is kept; any other
+// file there is refused.
+void prepare_corpus(const CorpusRequest& request, const std::filesystem::path& path);
 
 }  // namespace revdarts

@@ -19,9 +19,9 @@ struct Texts {
   std::string test;
 };
 
-std::string read(const TextFiles& files) {
+std::string read(const CorpusRequest& request, const TextFiles& files) {
   if (files.empty()) return {};
-  std::string text = read_running_text(LineReader(files.front()));
+  std::string text = read_running_text(files.front(), request.encodings.front());
   if (text.empty()) throw Error("{} has no text", files.front().string());
   return text;
 }
@@ -60,18 +60,20 @@ Pairs windows_of(std::string_view text, const Vocabulary& vocabulary, size_t len
   return windows;
 }
 
-Corpus encode(const CorpusRequest& request, const Texts& texts, const CorpusOrigin& origin) {
+Corpus encode(const CorpusRequest& request, const Texts& texts, const CorpusOrigin& origin, const PairsSink& sink) {
   const Vocabulary vocabulary = request.vocabulary ? *request.vocabulary : learn_from(texts.train, request.settings);
   const auto windows = [&](const std::string& text) {
     return windows_of(text, vocabulary, request.settings.max_length());
   };
-  return {vocabulary, origin, windows(texts.train), windows(texts.valid), windows(texts.test)};
+  const Pairs train = windows(texts.train);
+  sink(train);
+  return {vocabulary, origin, {.characters = train.characters}, windows(texts.valid), windows(texts.test)};
 }
 
 }  // namespace
 
 Surveyed survey_running_text(const CorpusRequest& request) {
-  Texts texts{read(request.train), read(request.valid), read(request.test)};
+  Texts texts{read(request, request.train), read(request, request.valid), read(request, request.test)};
   CorpusOrigin checksums;
   checksums.set_train_text(Checksum().add(texts.train).hex());
   if (!request.valid.empty()) checksums.set_valid_text(Checksum().add(texts.valid).hex());

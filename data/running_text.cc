@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "support/line_reader.h"
 #include "support/unicode.h"
 
 namespace revdarts {
@@ -18,7 +19,9 @@ std::string normalize_lines(std::string_view text) {
   return lines;
 }
 
-std::string read_running_text(LineReader reader) {
+std::string read_running_text(const std::filesystem::path& path, const std::string& encoding) {
+  // A whole book may be one line.
+  LineReader reader(path, {.encoding = encoding, .longest_line_mib = 256});
   std::string text;
   while (const auto line = reader.next()) text += normalize_lines(*line) + '\n';
   text.erase(0, text.find_first_not_of('\n'));

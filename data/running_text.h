@@ -1,11 +1,11 @@
 #pragma once
 
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "data/vocabulary.h"
-#include "support/line_reader.h"
 
 // A language model's text: normalised lines, with line breaks between them.
 namespace revdarts {
@@ -14,7 +14,7 @@ namespace revdarts {
 std::string normalize_lines(std::string_view text);
 
 // Every line ends in a line break. Blank lines stay, except at the start and at the end.
-std::string read_running_text(LineReader reader);
+std::string read_running_text(const std::filesystem::path& path, const std::string& encoding);
 
 Tokens encode_running_text(const Vocabulary& vocabulary, std::string_view text);
 std::string decode_running_text(const Vocabulary& vocabulary, std::span<const Token> tokens);

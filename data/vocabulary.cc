@@ -21,7 +21,7 @@ Vocabulary::Vocabulary(DataSettings::Units source, DataSettings::Units target, s
   if (source == DataSettings::BPE || target == DataSettings::BPE) {
     bpe_ = std::make_shared<sentencepiece::SentencePieceProcessor>();
     if (const auto status = bpe_->LoadFromSerializedProto(bpe_model_); !status.ok()) {
-      throw Error("the vocabulary is damaged: {}", status.ToString());
+      throw Error("the BPE model cannot be read: {}", status.ToString());
     }
     for (Token piece = kFirstTextToken; piece < bpe_->GetPieceSize(); ++piece) tokens.push_back(bpe_->IdToPiece(piece));
   }
@@ -40,11 +40,17 @@ void Vocabulary::number(const std::vector<std::string>& tokens) {
 
 Vocabulary Vocabulary::load(const Hdf5Reader& file) {
   const auto settings = parse_text<DataSettings>(file.get_text("vocabulary/units"), file.name());
-  Vocabulary vocabulary(settings.source_units(), settings.target_units(), file.get_text("vocabulary/sentencepiece"),
-                        {});
-  vocabulary.number(file.get_lines("vocabulary/tokens"));
-  if (file.has("vocabulary/trimmed_from")) vocabulary.trimmed_from_ = file.get_text("vocabulary/trimmed_from");
-  return vocabulary;
+  std::string bpe_model = file.get_text("vocabulary/sentencepiece");
+  const std::vector<std::string> tokens = file.get_lines("vocabulary/tokens");
+  const std::string whole = file.has("vocabulary/trimmed_from") ? file.get_text("vocabulary/trimmed_from") : "";
+  return blaming(file.name(), [&] {
+    Vocabulary vocabulary(settings.source_units(), settings.target_units(), std::move(bpe_model), {});
+    const int64_t pieces = vocabulary.size();
+    vocabulary.number(tokens);
+    vocabulary.trimmed_from_ = whole;
+    if (whole.empty() && vocabulary.size() < pieces) throw Error("its vocabulary lacks some of its BPE pieces");
+    return vocabulary;
+  });
 }
 
 void Vocabulary::save(Hdf5Writer& file) const {

@@ -12,6 +12,7 @@
 #include "support/choices.h"
 #include "support/error.h"
 #include "support/settings.h"
+#include "training/ranks.h"
 
 namespace revdarts {
 namespace {
@@ -129,6 +130,11 @@ std::optional<std::filesystem::path> Arguments::optional_path(const std::string&
   return has(flag) ? std::optional<std::filesystem::path>(get(flag)) : std::nullopt;
 }
 
+std::array<std::string, 2> Arguments::encodings() const {
+  if (!has("encoding")) return {"UTF-8", "UTF-8"};
+  return {all("encoding").front(), all("encoding").back()};
+}
+
 Config Arguments::config(Config base) const {
   if (has("config")) {
     for (const std::string& name : all("config")) apply_config(base, name);
@@ -148,6 +154,7 @@ Config Arguments::config(Config base) const {
   Limit& budget = *base.mutable_search()->mutable_budget();
   if (has("max-parameters")) budget.set_parameters(parse_count(get("max-parameters")));
   if (has("max-latency")) budget.set_milliseconds(parse_milliseconds(get("max-latency")));
+  ranks::share_machine(*base.mutable_compute());
   check_config(base);
   kernels::use_threads(base.compute());
   return base;

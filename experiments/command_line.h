@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <limits>
@@ -29,6 +30,7 @@ struct Command {
   std::string operand;  // the placeholder of its one positional argument, if it has one
   std::vector<Flag> flags;
   void (*run)(const Arguments&);
+  bool on_ranks = false;  // under mpiexec its processes work together
 };
 
 // A command's parsed arguments. Every command takes the common flags too, unless it has its own of that name.
@@ -47,6 +49,8 @@ class Arguments {
   // From 1 to `most`.
   int64_t count(const std::string& flag, int64_t usual, int64_t most = std::numeric_limits<int32_t>::max()) const;
   std::optional<std::filesystem::path> optional_path(const std::string& flag) const;
+  // From --encoding: of the command's first text and of its second.
+  std::array<std::string, 2> encodings() const;
 
   // `base` or the defaults, then each --config, then each --set, then the flags that stand for settings.
   // It also sizes the thread pool.

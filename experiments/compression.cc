@@ -10,6 +10,7 @@
 #include "retrain/retrain.h"
 #include "support/settings.h"
 #include "support/text_format.h"
+#include "training/ranks.h"
 #include "training/schedule.h"
 
 namespace revdarts {
@@ -95,7 +96,7 @@ class Compression {
     if (tunes) return tune(draft, *folder, stop);
     const StoredModel result = draft.build({});
     apply_storage(result.model->weights());
-    save_model(folder->model(), result.card, *result.model);
+    ranks::on_first([&] { save_model(folder->model(), result.card, *result.model); });
     return Outcome::kFinished;
   }
 
@@ -116,8 +117,10 @@ class Compression {
     return draft;
   }
 
-  Corpus trimmed(const Corpus& corpus) const {
-    return kept_.empty() ? corpus : respell(corpus, corpus.vocabulary.trimmed(kept_));
+  Corpus trimmed(Corpus corpus) const {
+    if (kept_.empty()) return corpus;
+    const Vocabulary vocabulary = corpus.vocabulary.trimmed(kept_);
+    return respell(std::move(corpus), vocabulary);
   }
 
   std::unique_ptr<Distillation> distillation(const Model& student, const ModelDescription& description) const {
@@ -134,10 +137,10 @@ class Compression {
   }
 
   Outcome tune(const Draft& draft, const RunFolder& folder, const StopRequest& stop) const {
-    const std::optional<Corpus> targets =
+    std::optional<Corpus> targets =
         record_.distillation().sequences() ? teacher_.translate(*corpus_, translations_, stop) : *corpus_;
     if (!targets) return Outcome::kStopped;
-    const Corpus corpus = trimmed(*targets);
+    const Corpus corpus = trimmed(std::move(*targets));
     const StoredModel student = draft.build(kernels::training_path(record_.compute()));
     Model& model = *student.model;
     log("compress: tuning {} parameters; {}, {} threads", model.weights().count(), model.path().description(),

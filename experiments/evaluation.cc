@@ -13,8 +13,8 @@ Evaluation evaluate_pairs(const StoredModel& stored, const Pairs& pairs, const C
   const std::vector<Hypotheses> translations = translator(
       pairs.source, [&](int64_t done) { progress.update(done, fmt::format("beam {}", config.decoding().beam())); });
   const double seconds = clock.seconds();
-  return {score(translator.best_lines(translations), pairs.references, config.scoring()), mean_exit(translations),
-          static_cast<double>(pairs.size()) / seconds};
+  return {score(translator.best_lines(translations), pairs.references, suited_to(config.scoring(), pairs.references)),
+          mean_exit(translations), static_cast<double>(pairs.size()) / seconds};
 }
 
 }  // namespace revdarts

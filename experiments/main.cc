@@ -5,11 +5,12 @@
 
 #include "experiments/commands/commands.h"
 #include "kernels/allocator.h"
+#include "training/ranks.h"
 
 namespace {
 
 int fail(int status, const char* message) {
-  std::cerr << "revdarts: " << message << '\n';
+  revdarts::ranks::fail(status, message);
   return status;
 }
 

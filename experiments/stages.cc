@@ -11,6 +11,7 @@
 #include "support/machine.h"
 #include "support/settings.h"
 #include "training/memory.h"
+#include "training/ranks.h"
 #include "training/schedule.h"
 
 namespace revdarts {
@@ -124,7 +125,9 @@ Stage plan_search(Config config, const Corpus& corpus, const fs::path& out) {
   stage.spec = supernet_of(space, config.model(), settings, corpus.vocabulary.size());
   check_suits(stage, corpus);
   stage.costs.meter = cost_meter(config, corpus.vocabulary.size());
-  if (!fs::exists(out / "checkpoint.h5")) stage.costs.table = tabulate_costs(space, stage.costs.meter);
+  if (!fs::exists(out / "checkpoint.h5")) {
+    stage.costs.table = ranks::from_first<CostTable>([&] { return tabulate_costs(space, stage.costs.meter); });
+  }
   return stage;
 }
 
@@ -215,8 +218,8 @@ int64_t check_memory(const Model& model, const TrainingSettings& settings, int c
                      const std::string& section) {
   const int64_t longest = longest_padded_length(corpus.train);
   const int64_t largest_batch = std::min<int64_t>(settings.batch_tokens(), longest * corpus.train.size());
-  const MemoryEstimate memory = estimate_memory(model, settings, {largest_batch, longest, copies});
-  check_fits(memory, kernels::memory_limit_bytes(model.path()), settings, section);
+  const MemoryEstimate memory = estimate_memory(model, settings, {largest_batch / ranks::count(), longest, copies});
+  check_fits(memory, kernels::memory_limit_bytes(model.path(), ranks::on_this_machine()), settings, section);
   return memory.total();
 }
 
@@ -237,8 +240,9 @@ Outcome run_stage(const Stage& stage, const Corpus& corpus, const fs::path& out,
   }
 
   const RunFolder folder(out, config);
-  log("{}: {} parameters at width {}; expected memory {} MiB; {}, {} threads", label, model.weights().count(),
-      stage.spec.width(), memory / kMebibyte, model.path().description(), kernels::use_threads(config.compute()));
+  log("{}: {} parameters at width {}; expected memory {} MiB; {}, {} threads{}", label, model.weights().count(),
+      stage.spec.width(), memory / kMebibyte, model.path().description(), kernels::use_threads(config.compute()),
+      ranks::count() > 1 ? fmt::format(", on each of {} ranks", ranks::count()) : "");
   std::optional<Corpus> distilled;
   if (stage.teacher && config.distillation().sequences()) {
     distilled = stage.teacher->translate(corpus, out, stop);

@@ -39,7 +39,7 @@ std::vector<Halting> tune_halting(const ModelCard& card, const Model& model, con
     halting.set_rule(rule);
     halting.set_threshold(threshold);
     halting.set_mean_exit(mean_exit(translations));
-    halting.set_bleu(score(translator.best_lines(translations), references, {}).bleu);
+    halting.set_bleu(score(translator.best_lines(translations), references, suited_to({}, references)).bleu);
     return halting;
   };
 

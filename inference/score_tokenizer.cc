@@ -61,8 +61,12 @@ Words tokenize_13a(Text line) {
   using Replacement = std::pair<std::u32string_view, std::u32string_view>;
   for (const auto& [from, to] :
        {Replacement{U"<skipped>", U""}, {U"&quot;", U"\""}, {U"&amp;", U"&"}, {U"&lt;", U"<"}, {U"&gt;", U">"}}) {
-    for (size_t at = line.find(from); at != Text::npos; at = line.find(from, at + to.size()))
-      line.replace(at, from.size(), to);
+    Text replaced;
+    std::u32string_view rest = line;
+    for (size_t at = 0; (at = rest.find(from)) != Text::npos; rest.remove_prefix(at + from.size())) {
+      replaced.append(rest.substr(0, at)).append(to);
+    }
+    line = replaced.append(rest);
   }
   return split_punctuation(U' ' + line + U' ');
 }

@@ -116,6 +116,22 @@ ScoreCounts total(const std::vector<ScoreCounts>& lines) {
   return sum;
 }
 
+ScoringSettings suited_to(ScoringSettings settings, const std::vector<std::string>& references) {
+  if (settings.has_tokenize()) return settings;
+  int64_t all = 0;
+  int64_t han = 0;
+  int64_t others_unspaced = 0;  // kana, Thai and Lao
+  for (const std::string& line : references) {
+    for (const char32_t c : to_code_points(line)) {
+      ++all;
+      if (c >= 0x4E00 && c <= 0x9FFF) ++han;
+      if ((c >= 0x3040 && c <= 0x30FF) || (c >= 0x0E00 && c <= 0x0EFF)) ++others_unspaced;
+    }
+  }
+  if (2 * (han + others_unspaced) > all) settings.set_tokenize(10 * others_unspaced > all ? "char" : "zh");
+  return settings;
+}
+
 std::string bleu_signature(const ScoringSettings& settings) {
   return fmt::format("nrefs:1|case:{}|eff:no|tok:{}|smooth:exp", casing(settings), settings.tokenize());
 }

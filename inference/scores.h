@@ -46,6 +46,10 @@ std::vector<ScoreCounts> count_lines(const std::vector<std::string>& hypotheses,
                                      const std::vector<std::string>& references, const ScoringSettings& settings);
 ScoreCounts total(const std::vector<ScoreCounts>& lines);
 
+// Where the user has chosen no tokeniser, one that finds words in these references: 13a finds none in Chinese or
+// Japanese, and would give every translation a BLEU near 0.
+ScoringSettings suited_to(ScoringSettings settings, const std::vector<std::string>& references);
+
 std::string bleu_signature(const ScoringSettings& settings);
 std::string chrf_signature(const ScoringSettings& settings);
 

@@ -45,13 +45,15 @@ Translator::Translator(const ModelCard& card, const Model& model, const Decoding
       halting_(halting_for(card.description, settings)),
       shortlist_(shortlist) {}
 
+int64_t Translator::max_length(int64_t source_length) const {
+  if (settings_.max_length() > 0) return settings_.max_length();
+  const int64_t likely = std::lround(card_->description.length_ratio() * static_cast<double>(source_length));
+  return std::min(likely + kSpareTokens, 2 * longest_source());
+}
+
 BeamRequest Translator::request_for(const Sentences& sources, const Indices& batch) const {
   BeamRequest request{make_source_batch(sources, batch, model_->path().device), {}, settings_, halting_};
-  for (const int64_t index : batch) {
-    const int64_t most =
-        std::lround(card_->description.length_ratio() * static_cast<double>(sources.length(index))) + kSpareTokens;
-    request.max_lengths.push_back(settings_.max_length() > 0 ? settings_.max_length() : most);
-  }
+  for (const int64_t index : batch) request.max_lengths.push_back(max_length(sources.length(index)));
   if (shortlist_ != nullptr) request.shortlist = shortlist_->for_sources(sources, batch);
   return request;
 }

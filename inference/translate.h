@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -20,6 +21,11 @@ class Translator {
   // For each source, in their order. A blank one gets one empty hypothesis.
   std::vector<Hypotheses> operator()(const Sentences& sources,
                                      const std::function<void(int64_t done)>& on_progress = {}) const;
+
+  // Beyond it, time and memory grow out of bounds.
+  int64_t longest_source() const { return std::max(kLongestSentence, card_->description.training_length()); }
+  // Where the translation of so many tokens is ended, if it has not ended by itself.
+  int64_t max_length(int64_t source_length) const;
 
   Sentences encode(const std::vector<std::string>& lines) const;
   std::string text(const Hypothesis& hypothesis) const {

@@ -11,6 +11,13 @@
 namespace revdarts::kernels {
 namespace {
 
+// AddressSanitizer knows the bounds only of what its own allocator gave out.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kSanitized = true;
+#else
+constexpr bool kSanitized = false;
+#endif
+
 // Up to this size, mimalloc keeps blocks in pages that come and go. Among the large tensors those would split the room
 // that every node reuses, and the peak would creep up with depth. So they have an arena of their own, until it is full.
 constexpr size_t kSmallBytes = size_t{512} << 10;
@@ -52,6 +59,7 @@ Tensor lasting_zeros(at::IntArrayRef shape, const at::TensorOptions& options) {
 }
 
 void reuse_tensor_memory() {
+  if (kSanitized) return;
   static ReusingAllocator allocator;
   mi_option_set(mi_option_purge_delay, -1);
   c10::SetCPUAllocator(&allocator, /*priority=*/1);

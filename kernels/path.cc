@@ -82,8 +82,8 @@ int use_threads(const ComputeSettings& settings) {
   return threads;
 }
 
-int64_t memory_limit_bytes(const Path& path) {
-  if (path.device.is_cpu()) return revdarts::memory_limit_bytes();
+int64_t memory_limit_bytes(const Path& path, int sharers) {
+  if (path.device.is_cpu()) return revdarts::memory_limit_bytes(sharers);
   return static_cast<int64_t>(at::accelerator::getMemoryInfo(at::accelerator::getDeviceIndex()).second);
 }
 

@@ -36,8 +36,8 @@ bool cpu_has_bfloat16();
 // Sizes the one pool that tensor work runs on, and returns its size.
 int use_threads(const ComputeSettings& settings);
 
-// The most that tensors on the path's device could take.
-int64_t memory_limit_bytes(const Path& path);
+// The most that tensors on the path's device could take, where so many processes share the host.
+int64_t memory_limit_bytes(const Path& path, int sharers = 1);
 
 // The most that tensors on the path's GPU have taken at one time, or 0 on the CPU.
 int64_t peak_gpu_bytes(const Path& path);

@@ -9,6 +9,7 @@
 #include "retrain/depth_plan.h"
 #include "supernet/spec.h"
 #include "support/text_format.h"
+#include "training/ranks.h"
 #include "training/schedule.h"
 
 namespace revdarts {
@@ -51,7 +52,7 @@ class Retraining final : public Trainee {
   void validated(int64_t steps_done, double loss, Json& metrics) override {
     if (loss < state_.best_loss() && latent_.are_pruned()) {
       state_.set_best_loss(loss);
-      save_model(best_path(), run_->card_at(steps_done), *run_->model);
+      ranks::on_first([&] { save_model(best_path(), run_->card_at(steps_done), *run_->model); });
     }
     if (steps_done > state_.average_after_step()) {
       weight_sum_.add_(latent_.values());
@@ -86,12 +87,14 @@ class Retraining final : public Trainee {
     Model chosen(card.description.spec(), run_->model->path());
     chosen.allocate();
     assign_rounded(chosen.weights(), weight_sum_.div(state_.average_count()));
-    save_model(run_->folder->path() / "averaged.h5", card, chosen);
     const double averaged_loss = run_->validation_loss(chosen);
     const bool averaged_wins = averaged_loss < state_.best_loss();
-    if (!averaged_wins) read_tensors({best_path(), kModelFormat}, chosen);
-    if (chosen.exits().count() > 1) tune_exits(card, chosen);
-    save_model(run_->folder->model(), card, chosen);
+    ranks::on_first([&] {
+      save_model(run_->folder->path() / "averaged.h5", card, chosen);
+      if (!averaged_wins) read_tensors({best_path(), kModelFormat}, chosen);
+      if (chosen.exits().count() > 1) tune_exits(card, chosen);
+      save_model(run_->folder->model(), card, chosen);
+    });
 
     metrics["averaged_valid_loss"] = averaged_loss;
     metrics["model"] = averaged_wins ? "averaged" : "best";

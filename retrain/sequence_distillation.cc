@@ -1,8 +1,10 @@
 #include "retrain/sequence_distillation.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "inference/translate.h"
+#include "training/ranks.h"
 
 namespace revdarts {
 namespace {
@@ -10,6 +12,20 @@ namespace {
 // Enough to sort into full batches.
 constexpr int64_t kSentencesAtOnce = 1000;
 constexpr double kSecondsBetweenSaves = 60;
+
+// Adds each rank's targets, in their order. A rank's own lie end to end, each with an end mark.
+void append_targets(const Tokens& own, const Sentences& sources, Pairs& pairs) {
+  for (const std::string& bytes :
+       ranks::gather({reinterpret_cast<const char*>(own.data()), own.size() * sizeof(Token)})) {
+    Tokens tokens(bytes.size() / sizeof(Token));
+    std::ranges::copy(bytes, reinterpret_cast<char*>(tokens.data()));
+    for (auto start = tokens.begin(); start != tokens.end();) {
+      const auto end = std::find(start, tokens.end(), kEnd);
+      pairs.source.append(sources[pairs.size()]);
+      pairs.target.append({std::exchange(start, end + 1), end});
+    }
+  }
+}
 
 }  // namespace
 
@@ -28,22 +44,24 @@ std::optional<Corpus> distil_sequences(const StoredModel& teacher, const Corpus&
   const Translator translator(teacher.card, *teacher.model, settings);
   const SignalsAsStopRequests signals;
   Progress progress("teacher", pairs.size(), total);
+  const auto save = [&] { ranks::on_first([&] { distilled.save(file); }); };
   Stopwatch since_saved;
   do {
-    const int64_t first = pairs.size();
+    const int64_t first = std::min(total, pairs.size() + (ranks::own() * kSentencesAtOnce));
     const auto show = [&](int64_t done) { progress.update(first + done, "translating the training sources"); };
-    for (Hypotheses& ranked :
+    Tokens own;
+    for (const Hypotheses& ranked :
          translator(corpus.train.source.slice(first, std::min(total, first + kSentencesAtOnce)), show)) {
-      Tokens& target = ranked.front().tokens;
-      target.resize(std::min<size_t>(target.size(), corpus.origin.data().max_length()));
-      pairs.source.append(corpus.train.source[pairs.size()]);
-      pairs.target.append(target);
+      std::ranges::copy(ranked.front().tokens | std::views::take(corpus.origin.data().max_length()),
+                        std::back_inserter(own));
+      own.push_back(kEnd);
     }
-    if (since_saved.seconds() < kSecondsBetweenSaves) continue;
-    distilled.save(file);
+    append_targets(own, corpus.train.source, pairs);
+    if (!ranks::any(since_saved.seconds() >= kSecondsBetweenSaves)) continue;
+    save();
     since_saved = {};
   } while (pairs.size() < total && !stop.due());
-  distilled.save(file);
+  save();
   if (pairs.size() == total) return distilled;
   log("teacher: stopped at sentence {} of {}. The same command resumes it", pairs.size(), total);
   return std::nullopt;

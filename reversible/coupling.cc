@@ -16,8 +16,8 @@ using Splits = std::vector<Tensor>;
 
 class Stack {
  public:
-  Stack(const kernels::Path& path, const Coupling& coupling, Branch branch)
-      : path_(path), coupling_(coupling), branch_(std::move(branch)), kept_(coupling.nodes) {}
+  Stack(const kernels::Path& path, Coupling coupling, Branch branch)
+      : path_(path), coupling_(std::move(coupling)), branch_(std::move(branch)), kept_(coupling_.nodes) {}
 
   Tensor forward(const Tensor& input, const Taps& taps) {
     splits_ = input.chunk(coupling_.splits, -1);
@@ -53,9 +53,11 @@ class Stack {
       const int64_t k = node % coupling_.splits;
       const Update g =
           reconstructs() ? branch_(node, pool(node)) : Update{.backward = std::exchange(kept_[node], nullptr)};
-      if (!g.backward) continue;
-      g.backward(gradients[k], others(gradients, k));
-      if (reconstructs()) update(splits_[k], g, -1);
+      if (g.backward) {
+        g.backward(gradients[k], others(gradients, k));
+        if (reconstructs()) update(splits_[k], g, -1);
+      }
+      if (coupling_.on_passed) coupling_.on_passed(node);
     }
     add_tapped(gradient, 0);
     if (proves_itself() && checksums() != input_checksums_) {

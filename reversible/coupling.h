@@ -52,6 +52,8 @@ struct Coupling {
   // Keeps the stream on the fixed-point grid, with a straight-through gradient. Reconstruction is then exact, and
   // every backward pass checks that it was.
   bool on_grid = true;
+  // If set, the backward pass calls it when it has passed a node.
+  std::function<void(int64_t node)> on_passed;
 };
 
 // Numbers that are not finite, or too large for the grid.

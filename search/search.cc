@@ -11,6 +11,7 @@
 #include "search/sampling.h"
 #include "support/text_format.h"
 #include "training/loss.h"
+#include "training/ranks.h"
 #include "training/schedule.h"
 
 namespace revdarts {
@@ -33,7 +34,12 @@ class Search : public Trainee {
   int64_t batches_per_epoch() const override { return batches_.weights.batches_per_epoch(); }
 
   void validated(int64_t steps_done, double /*loss*/, Json& metrics) override {
-    if (steps_done == settings_.training().steps()) confirm_budget(space(), state_, meter_, steps_done);
+    if (steps_done == settings_.training().steps()) {
+      state_ = ranks::from_first<SearchState>([&] {
+        confirm_budget(space(), state_, meter_, steps_done);
+        return state_;
+      });
+    }
     for (const auto& node : state_.node())
       metrics["weights"][node.name()] = supernet().mixtures().at(node.name()).weights();
   }
@@ -58,8 +64,7 @@ class Search : public Trainee {
       const int64_t count = std::clamp<int64_t>(settings_.probe_tokens() / tokens_at_once(settings_.training()), 1,
                                                 batches_.probes.batches_per_epoch());
       double sum = 0;
-      for (int64_t i = 0; i < count; ++i)
-        sum += batch_loss(supernet(), batch(batches_.probes, step + i), {}, 0).unsmoothed;
+      for (int64_t i = 0; i < count; ++i) sum += evaluation_loss(supernet(), batch(batches_.probes, step + i));
       return sum;
     };
   }

@@ -10,6 +10,8 @@
 namespace revdarts {
 namespace {
 
+constexpr int kMostNodes = 32;
+
 // A place in the text that a message was parsed from.
 struct Cursor {
   std::string_view origin;
@@ -77,6 +79,9 @@ struct Validator {
       const Cursor at = cursor.into(block, "layer", i);
       if (const int least = reversible ? 2 : 1; layer.node_size() < least) {
         at.fail("{} layer {} needs at least {} nodes, but has {}", stack, i + 1, least, layer.node_size());
+      }
+      if (layer.node_size() > kMostNodes) {
+        at.fail("{} layer {} has {} nodes, and the limit is {}", stack, i + 1, layer.node_size(), kMostNodes);
       }
       if (reversible && layer.node_size() != block.layer(0).node_size()) {
         at.fail("{} layer {} has {} nodes, but layer 1 has {}. Each layer has one node for each split", stack, i + 1,

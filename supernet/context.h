@@ -7,6 +7,7 @@
 
 #include "kernels/past.h"
 #include "reversible/coupling.h"
+#include "supernet/parameters.h"
 
 namespace revdarts {
 
@@ -36,6 +37,8 @@ struct Pass {
   bool on_grid = false;
   kernels::Dropout dropout;
   Plan plan;
+  // If set, the backward pass calls it with some of the weights, as soon as it will add no more to their gradients.
+  std::function<void(Extent)> on_final;
 };
 
 // The encoder's output, as the decoder sees it.

@@ -1,48 +1,86 @@
 #include "supernet/model_file.h"
 
 #include "data/trimming.h"
+#include "search_spaces/validation.h"
+#include "supernet/operations/registry.h"
 #include "supernet/spec.h"
 #include "supernet/weight_coding.h"
 #include "support/checksum.h"
 #include "support/error.h"
+#include "support/machine.h"
 #include "support/text_format.h"
 
 namespace revdarts {
 namespace {
 
-bool is_buildable(const ModelSpec& spec, int64_t vocabulary_size) {
-  const auto stack_fits = [&](const ModelSpec::Stack& stack) {
-    return (spec.two_stream() ? stack.splits() == 2 : stack.splits() > 0 && spec.width() % stack.splits() == 0) &&
-           std::ranges::all_of(stack.node(), [](const ModelSpec::Node& node) {
-             const auto is_family = [&](int family) { return family >= 0 && family < node.op_size(); };
-             return node.op_size() > 0 && node.heads() > 0 && node.inner_width() % node.heads() == 0 &&
-                    (node.family().empty() || std::ranges::count_if(node.family(), is_family) == node.op_size()) &&
-                    node.family_size() <= node.op_size() && node.reach() >= 0;
-           });
-  };
-  const auto is_factor = [](int factor) { return factor > 0 && factor % 2 == 0; };
-  const bool long_parts_fit = spec.chunk() > 0 && spec.ffn_chunk() > 0 && spec.hashing().rounds() > 0 &&
-                              std::ranges::all_of(spec.hashing().bucket_factor(), is_factor) &&
-                              (!spec.has_axial() || (spec.axial().rows() > 0 && spec.axial().columns() > 0));
-  const bool storage_fits =
-      spec.rank() >= 0 && std::ranges::all_of(spec.storage(), [](const ModelSpec::Storage& of) {
-        return (of.bits() == 32 || of.bits() == 8 || of.bits() == 4) && of.sparsity() >= 0 && of.sparsity() <= 1;
-      });
+// No setting allows more. With these, no product of sizes overflows.
+constexpr int kWidest = 1 << 16;
+constexpr int kWidestInside = 1 << 22;
+constexpr int kLongest = 1 << 24;
+constexpr int64_t kLargestDescription = 16 * kMebibyte;
+
+bool within(double value, double least, double most) { return value >= least && value <= most; }
+
+bool is_buildable(const ModelSpec::Node& node) {
+  const auto is_family = [&](int family) { return within(family, 0, node.op_size() - 1); };
+  return node.op_size() > 0 && within(node.heads(), 1, kWidest) && within(node.inner_width(), 1, kWidestInside) &&
+         node.inner_width() % node.heads() == 0 && within(node.ffn_width(), 1, kWidestInside) &&
+         (node.family().empty() ||
+          (node.family_size() == node.op_size() && std::ranges::all_of(node.family(), is_family))) &&
+         within(node.reach(), 0, kLongest) && within(node.scale(), 0, 1e6);
+}
+
+bool is_buildable(const ModelSpec& spec, const ModelSpec::Stack& stack) {
+  return (spec.two_stream() ? stack.splits() == 2 : stack.splits() > 0 && spec.width() % stack.splits() == 0) &&
+         std::ranges::all_of(stack.node(), [](const ModelSpec::Node& node) { return is_buildable(node); });
+}
+
+bool long_parts_fit(const ModelSpec& spec) {
+  const auto is_factor = [](int factor) { return within(factor, 2, 1 << 14) && factor % 2 == 0; };
+  const ModelSpec::Hashing& hashing = spec.hashing();
+  const ModelSpec::Axial& axial = spec.axial();
+  return within(spec.chunk(), 1, kLongest) && within(spec.ffn_chunk(), 1, kLongest) &&
+         within(hashing.rounds(), 1, 64) && hashing.bucket_factor_size() <= 2 &&
+         std::ranges::all_of(hashing.bucket_factor(), is_factor) &&
+         (!spec.has_axial() ||
+          (within(axial.rows(), 1, kLongest) && within(axial.columns(), 1, kLongest) && spec.embedding() > 1));
+}
+
+bool is_buildable(const ModelSpec& spec) {
+  const bool storage_fits = std::ranges::all_of(spec.storage(), [](const ModelSpec::Storage& of) {
+    return (of.bits() == 32 || of.bits() == 8 || of.bits() == 4) && within(of.sparsity(), 0, 1);
+  });
   const auto& exits = spec.exits().after();
   const bool exits_fit = exits.empty() || (spec.has_encoder() && exits[0] > 0 && std::ranges::is_sorted(exits) &&
                                            *exits.rbegin() < spec.decoder().node_size());
-  return long_parts_fit && storage_fits && exits_fit && spec.vocabulary_size() == vocabulary_size && spec.width() > 0 &&
-         spec.embedding() > 0 && (!spec.has_encoder() || stack_fits(spec.encoder())) && stack_fits(spec.decoder());
+  return within(spec.width(), 1, kWidest) && within(spec.embedding(), 1, kWidest) && within(spec.rank(), 0, kWidest) &&
+         long_parts_fit(spec) && storage_fits && exits_fit &&
+         (!spec.has_encoder() || is_buildable(spec, spec.encoder())) && is_buildable(spec, spec.decoder());
+}
+
+// Before anything is allocated: the file may be from anyone.
+void check(const ModelCard& card, int64_t file_bytes) {
+  const ModelDescription& description = card.description;
+  const ModelSpec& spec = description.spec();
+  if (!is_buildable(spec) || spec.vocabulary_size() != card.vocabulary.size() || description.step() < 0 ||
+      !within(description.length_ratio(), 0, kLongest) || !within(description.training_length(), 0, 2 * kLongest)) {
+    throw Error("its sizes do not fit together");
+  }
+  validate_space(description.architecture(), operation_catalogue(), "its genotype");
+  // Even a pruned weight takes a bit.
+  if (count_parameters(spec) > 8 * file_bytes) throw Error("it describes more weights than it can hold");
 }
 
 }  // namespace
 
 ModelCard ModelCard::load(const Hdf5Reader& file) {
-  ModelCard card{parse_text<ModelDescription>(file.get_text("description"), file.name()), Vocabulary::load(file),
-                 file.get_text("config")};
-  if (!is_buildable(card.description.spec(), card.vocabulary.size())) {
-    throw Error("{} is damaged: its sizes do not fit together", file.name());
-  }
+  const std::string description = file.get_text("description");
+  ModelCard card{.vocabulary = Vocabulary::load(file), .config = file.get_text("config")};
+  blaming(file.name(), [&] {
+    if (std::ssize(description) > kLargestDescription) throw Error("its description is too long");
+    parse_text(description, "description", card.description);
+    check(card, file.bytes());
+  });
   return card;
 }
 
@@ -74,7 +112,11 @@ void read_tensors(const Hdf5Reader& file, Model& model) {
   model.alphas().load(file, "alpha", model.alphas().values());
   for (const auto& [name, mixture] : model.mixtures()) {
     const auto live = file.get<uint8_t>("live/" + name);
-    model.keep(name, {live.begin(), live.end()});
+    blaming(file.name(), [&] { model.keep(name, {live.begin(), live.end()}); });
+  }
+  for (const ParameterSet* set : {&model.weights(), &model.alphas()}) {
+    if (!std::isfinite(set->values().sum().item<double>()))
+      throw Error("{} is damaged: a weight is not finite", file.name());
   }
 }
 

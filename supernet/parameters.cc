@@ -32,6 +32,17 @@ void ParameterSet::set_storage(const std::string& name, int bits, double sparsit
   found->second->sparsity = sparsity;
 }
 
+Extent ParameterSet::extent_of(const std::string& prefix) const {
+  Extent extent;
+  for (auto named = by_name_.lower_bound(prefix); named != by_name_.end() && named->first.starts_with(prefix);
+       ++named) {
+    const Parameter& parameter = *named->second;
+    extent.begin = extent.end == 0 ? parameter.offset : std::min(extent.begin, parameter.offset);
+    extent.end = std::max(extent.end, parameter.offset + parameter.size());
+  }
+  return extent;
+}
+
 Tensor ParameterSet::part(const Tensor& whole, const Parameter& parameter) {
   return whole.as_strided(parameter.shape, c10::contiguous_strides(parameter.shape), parameter.offset);
 }

@@ -41,6 +41,14 @@ struct Parameter {
   Tensor gradient() const { return trainable() ? leaf.grad() : Tensor(); }
 };
 
+// Of a set's flattened values or gradients.
+struct Extent {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  bool operator==(const Extent&) const = default;
+};
+
 // Parameters that lie end to end in one tensor, as do their gradients, so an optimiser makes one pass over each.
 // They are declared first and allocated afterwards: a model can be measured before it is known to fit.
 class ParameterSet {
@@ -54,7 +62,10 @@ class ParameterSet {
   // A parameter's values depend on the key and its name alone.
   void initialize(RandomKey key) const;
   void set_trainable(bool trainable);
+  bool trainable() const { return count_ > 0 && parameters_.front().trainable(); }
 
+  // From the first to the last parameter whose name starts so.
+  Extent extent_of(const std::string& prefix) const;
   int64_t count() const { return count_; }
   const std::deque<Parameter>& all() const { return parameters_; }
 

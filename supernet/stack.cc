@@ -50,6 +50,7 @@ Stack::Stack(const Scope& scope, const ModelSpec& spec, bool decoder, const Mixt
                     .reach = node.reach()};
     scales_.push_back(node.scale());
     nodes_.emplace_back(node, spec.norm(), site, node.op_size() > 1 ? mixture_of(node) : nullptr);
+    weights_.push_back(scope.inventory->weights.extent_of(site.scope.prefix));
   }
 }
 
@@ -59,6 +60,13 @@ Traced Stack::forward(const Tensor& input, const Context& context, const Pass& p
   coupling.on_grid = pass.on_grid && coupling.splits > 1;
   const StackPlan& plan = decoder_ ? pass.plan.decoder : pass.plan.encoder;
   const std::vector<StackPlan::Step> steps = steps_of(plan);
+  if (pass.on_final) {
+    coupling.on_passed = [this, steps, on_final = pass.on_final](int64_t place) {
+      const Extent own = weights_[steps[place].node];
+      const auto shares = [&](const StackPlan::Step& step) { return weights_[step.node] == own; };
+      if (own.end > 0 && std::none_of(steps.begin(), steps.begin() + place, shares)) on_final(own);
+    };
+  }
   const auto branch = [this, steps, context, depths = plan.depths, dropout = pass.dropout](
                           int64_t place, const kernels::Pool& others) {
     const int64_t node = steps[place].node;

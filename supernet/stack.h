@@ -56,6 +56,7 @@ class Stack {
   reversible::Coupling coupling_;
   std::deque<Node> nodes_;
   std::vector<double> scales_;
+  std::vector<Extent> weights_;  // of each node
   Norm norm_;
 };
 

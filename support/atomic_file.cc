@@ -1,6 +1,7 @@
 #include "support/atomic_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -14,26 +15,46 @@ namespace revdarts {
 
 namespace fs = std::filesystem;
 
-AtomicFile::AtomicFile(fs::path target) : target_(std::move(target)), temporary_(target_.string() + ".partial") {
-  if (fs::is_directory(target_)) throw Error("cannot write {}: it is a folder. Name a file", target_.string());
+FileLock::FileLock(const fs::path& file, const fs::path& subject) : file_(nullptr, std::fclose) {
   std::error_code error;
-  fs::create_directories(fs::absolute(target_).parent_path(), error);
-  if (error) throw Error("cannot write {}: {}", target_.string(), error.message());
+  fs::create_directories(fs::absolute(file).parent_path(), error);
+  if (error) throw Error("cannot write {}: {}", subject.string(), error.message());
+  file_.reset(std::fopen(file.c_str(), "ae"));
+  if (!file_) throw Error("cannot write {}: {}", subject.string(), std::strerror(errno));
+  // Other errors mean a file system without locks.
+  if (flock(fileno(file_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw Error("another revdarts is running on {}. Wait for it, or choose another --out", subject.string());
+  }
 }
+
+namespace {
+
+fs::path temporary_for(const fs::path& target) {
+  if (fs::is_directory(target) || !target.has_filename()) {
+    throw Error("cannot write {}: it is a folder. Name a file", target.string());
+  }
+  return target.string() + ".partial";
+}
+
+}  // namespace
+
+AtomicFile::AtomicFile(fs::path target)
+    : target_(std::move(target)), temporary_(temporary_for(target_)), lock_(temporary_, target_) {}
 
 AtomicFile::~AtomicFile() {
   std::error_code ignored;
-  fs::remove(temporary_, ignored);
+  if (!committed_) fs::remove(temporary_, ignored);
 }
 
-void AtomicFile::commit() const {
+void AtomicFile::commit() {
   sync_to_disk(temporary_);
   fs::rename(temporary_, target_);
+  committed_ = true;
   sync_to_disk(fs::absolute(target_).parent_path());
 }
 
 void write_text(const fs::path& path, std::string_view text) {
-  const AtomicFile file(path);
+  AtomicFile file(path);
   std::ofstream stream(file.temporary(), std::ios::binary);
   stream << text;
   stream.close();

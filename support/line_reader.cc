@@ -5,23 +5,29 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <string_view>
 #include <utility>
 
 #include "support/error.h"
-#include "support/unicode.h"
+#include "support/machine.h"
 
 namespace revdarts {
 
-LineReader::LineReader(gzFile_s* file, std::string name) : file_(file, gzclose), name_(std::move(name)) {}
+LineReader::LineReader(TextForm form, std::string name)
+    : file_(nullptr, gzclose),
+      name_(std::move(name)),
+      form_(std::move(form)),
+      decoder_(form_.encoding.value_or("UTF-8")) {}
 
-LineReader::LineReader(const std::filesystem::path& path) : LineReader(gzopen(path.c_str(), "rbe"), path.string()) {
+LineReader::LineReader(const std::filesystem::path& path, TextForm form) : LineReader(std::move(form), path.string()) {
+  file_.reset(gzopen(path.c_str(), "rbe"));
   if (!file_) throw Error("cannot read {}: {}", name_, std::strerror(errno));
 }
 
-LineReader LineReader::standard_input() { return {nullptr, "standard input"}; }
+LineReader LineReader::standard_input(TextForm form) { return {std::move(form), "standard input"}; }
 
 int LineReader::read_block(char* block, unsigned size) {
   if (!file_) return static_cast<int>(TEMP_FAILURE_RETRY(read(STDIN_FILENO, block, size)));
@@ -35,21 +41,42 @@ int LineReader::read_block(char* block, unsigned size) {
 
 // What has not been taken yet stays.
 bool LineReader::refill() {
-  constexpr unsigned kBlockBytes = 65536;
   if (at_end_) return false;
+  std::array<char, 65536> block;
+  const int count = read_block(block.data(), block.size());
+  if (count < 0) throw Error("cannot read {}: {}", name_, std::strerror(errno));
   buffer_.erase(0, std::exchange(position_, 0));
   const size_t kept = buffer_.size();
-  buffer_.resize(kept + kBlockBytes);
-  const int count = read_block(&buffer_[kept], kBlockBytes);
-  if (count < 0) throw Error("cannot read {}: {}", name_, std::strerror(errno));
-  buffer_.resize(kept + count);
-  at_end_ = count == 0;
-  return !at_end_;
+  undecodable_ = !decoder_.decode({block.data(), static_cast<size_t>(count)}, buffer_);
+  // UTF-16 without a byte-order mark is valid UTF-8, but for its zero bytes.
+  if (const size_t zero = buffer_.find('\0', kept); zero != std::string::npos) {
+    buffer_.resize(zero);
+    undecodable_ = true;
+  }
+  at_end_ = count == 0 || undecodable_;
+  return true;
+}
+
+// The buffer's size if the line goes on beyond it.
+size_t LineReader::find_line_end() {
+  const size_t end = std::min(buffer_.find('\n', position_ + searched_), buffer_.size());
+  searched_ = end - position_;
+  if (searched_ > form_.longest_line_mib * kMebibyte) {
+    throw Error("{}:{}: this line is longer than the limit of {} MiB. Only LF ends a line", name_, lines_read_ + 1,
+                form_.longest_line_mib);
+  }
+  return end;
+}
+
+void LineReader::refuse_encoding() const {
+  throw Error(
+      "{}:{}: this line is not {} text. {}", name_, lines_read_ + 1, form_.encoding.value_or("UTF-8"),
+      form_.encoding ? "Name its encoding with --encoding, such as windows-1252 or utf-16" : "Save the file as UTF-8");
 }
 
 bool LineReader::is_ready(int milliseconds) {
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-  while (!file_ && !at_end_ && buffer_.find('\n', position_) == std::string::npos) {
+  while (!file_ && !at_end_ && find_line_end() == buffer_.size()) {
     if (poll(&input, 1, milliseconds) <= 0) return false;
     refill();
   }
@@ -58,35 +85,44 @@ bool LineReader::is_ready(int milliseconds) {
 
 std::optional<std::string> LineReader::next() {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::string line;
-  bool ended = false;
-  while (!ended && (position_ < buffer_.size() || refill())) {
-    const size_t end = std::min(buffer_.find('\n', position_), buffer_.size());
-    line.append(buffer_, position_, end - position_);
-    ended = end < buffer_.size();
-    position_ = end + 1;
-  }
+  size_t end = find_line_end();
+  while (end == buffer_.size() && refill()) end = find_line_end();
+  const bool ended = end < buffer_.size();
+  if (!ended && undecodable_) refuse_encoding();
+  std::string line = buffer_.substr(position_, std::exchange(searched_, 0));
+  position_ = ended ? end + 1 : end;
   if (lines_read_ == 0 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
   if (!ended && line.empty()) return std::nullopt;
   ++lines_read_;
   if (line.ends_with('\r')) line.pop_back();
-  // UTF-16 without a byte-order mark is valid UTF-8, but for its zero bytes.
-  if (!is_utf8(line) || line.find('\0') != std::string::npos) {
-    throw Error("{}:{}: this line is not UTF-8 text. Save the file as UTF-8, or convert it with iconv", name_,
-                lines_read_);
+  return line;
+}
+
+std::optional<std::string> LineReader::next_sentence() {
+  std::optional<std::string> line = next();
+  const bool is_whole_text = line && lines_read_ == 1 && at_end_ && position_ == buffer_.size();
+  if (is_whole_text && buffer_.ends_with('\r') && line->find('\r') != std::string::npos) {
+    throw Error("{}: its lines end in CR alone. Save it with LF or CRLF line ends", name_);
   }
   return line;
 }
 
-std::vector<std::string> LineReader::remaining_lines() {
+std::vector<std::string> LineReader::remaining_sentences() {
   std::vector<std::string> lines;
-  while (auto line = next()) lines.push_back(std::move(*line));
+  while (auto line = next_sentence()) lines.push_back(std::move(*line));
   return lines;
 }
 
 std::string read_text(const std::filesystem::path& path) {
+  constexpr size_t kLargestMib = 4;
   std::string text;
-  for (const std::string& line : LineReader(path).remaining_lines()) text += line + '\n';
+  LineReader reader(path, {.longest_line_mib = kLargestMib});
+  while (const auto line = reader.next()) {
+    text += *line + '\n';
+    if (text.size() > kLargestMib * kMebibyte) {
+      throw Error("{} is larger than the limit of {} MiB for a config or a genotype", path.string(), kLargestMib);
+    }
+  }
   return text;
 }
 

@@ -47,10 +47,12 @@ int64_t resident_bytes() { return kernel_figure("/proc/self/status", "VmRSS:"); 
 
 int64_t peak_resident_bytes() { return kernel_figure("/proc/self/status", "VmHWM:"); }
 
-int64_t memory_limit_bytes() {
-  int64_t limit = resident_bytes() + kernel_figure("/proc/meminfo", "MemAvailable:");
-  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && std::cmp_less(space.rlim_cur, limit)) {
-    limit = static_cast<int64_t>(space.rlim_cur);
+int64_t memory_limit_bytes(int sharers) {
+  int64_t limit = resident_bytes() + (kernel_figure("/proc/meminfo", "MemAvailable:") / sharers);
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit space{}; getrlimit(resource, &space) == 0 && std::cmp_less(space.rlim_cur, limit)) {
+      limit = static_cast<int64_t>(space.rlim_cur);
+    }
   }
   return std::min({limit, group_limit("::", "/sys/fs/cgroup", "memory.max"),
                    group_limit(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes")});

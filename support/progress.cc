@@ -12,7 +12,9 @@ constexpr std::string_view kEraseLine = "\r\033[K";
 constexpr double kBarSeconds = 0.2;
 constexpr double kLogSeconds = 20;
 
-bool on_terminal() { return isatty(STDERR_FILENO) == 1; }
+bool silent = false;
+
+bool on_terminal() { return !silent && isatty(STDERR_FILENO) == 1; }
 
 std::string clock_time(double seconds) {
   const auto whole = static_cast<int64_t>(seconds);
@@ -21,7 +23,11 @@ std::string clock_time(double seconds) {
 
 }  // namespace
 
-void log_line(std::string_view line) { std::cerr << (on_terminal() ? kEraseLine : "") << line << '\n'; }
+void silence_progress() { silent = true; }
+
+void log_line(std::string_view line) {
+  if (!silent) std::cerr << fmt::format("{}{}\n", on_terminal() ? kEraseLine : "", line);
+}
 
 Progress::Progress(std::string label, int64_t done, int64_t total)
     : label_(std::move(label)), first_(done), total_(total) {

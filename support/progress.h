@@ -23,6 +23,9 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+// From now on this process shows no progress.
+void silence_progress();
+
 // Writes a line to standard error, above any bar. Standard output is for results.
 void log_line(std::string_view line);
 

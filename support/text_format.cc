@@ -16,7 +16,8 @@ struct FirstError : pb::io::ErrorCollector {
   void RecordError(int at_line, pb::io::ColumnNumber /*column*/, absl::string_view message) override {
     if (!text.empty()) return;
     line = at_line + 1;
-    text = message;
+    // It quotes the user's token, and std::regex recurses once for each character.
+    text = message.substr(0, 500);
   }
 
   int line = 0;

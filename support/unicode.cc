@@ -3,6 +3,7 @@
 #include <unicode/locid.h>
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
+#include <unicode/ucnv.h>
 #include <unicode/unistr.h>
 #include <unicode/ustring.h>
 
@@ -25,6 +26,28 @@ std::string utf8_of(const icu::UnicodeString& text) {
 bool separates_words(UChar32 c) { return u_isWhitespace(c) != 0 || u_charType(c) == U_CONTROL_CHAR || c == 0xFEFF; }
 
 }  // namespace
+
+Decoder::Decoder(const std::string& encoding) : converter_(nullptr, ucnv_close) {
+  UErrorCode status = U_ZERO_ERROR;
+  converter_.reset(ucnv_open(encoding.c_str(), &status));
+  ucnv_setToUCallBack(converter_.get(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  if (U_FAILURE(status) != 0 || encoding.empty()) {
+    throw UsageError("unknown encoding \"{}\". Use a name such as utf-8, utf-16, windows-1252, shift_jis or gb18030",
+                     encoding);
+  }
+}
+
+bool Decoder::decode(std::string_view bytes, std::string& text) {
+  // No encoding makes more of a byte, or of what it has held back.
+  std::u16string units(4 * (bytes.size() + 32), 0);
+  char16_t* end = units.data();
+  const char* source = bytes.data();
+  UErrorCode status = U_ZERO_ERROR;
+  ucnv_toUnicode(converter_.get(), &end, end + units.size(), &source, source + bytes.size(), nullptr,
+                 static_cast<UBool>(bytes.empty()), &status);
+  icu::UnicodeString(/*isTerminated=*/0, units.data(), static_cast<int32_t>(end - units.data())).toUTF8String(text);
+  return U_SUCCESS(status) != 0;
+}
 
 bool is_utf8(std::string_view bytes) {
   UErrorCode status = U_ZERO_ERROR;

@@ -1,9 +1,25 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
+struct UConverter;
+
 namespace revdarts {
+
+// Turns a stream of bytes into UTF-8.
+class Decoder {
+ public:
+  // Throws if ICU has no encoding of this name.
+  explicit Decoder(const std::string& encoding);
+
+  // Appends to `text`. At bytes that do not decode it stops, and returns false. The stream ends with no bytes.
+  bool decode(std::string_view bytes, std::string& text);
+
+ private:
+  std::unique_ptr<UConverter, void (*)(UConverter*)> converter_;
+};
 
 bool is_utf8(std::string_view bytes);
 std::u32string to_code_points(std::string_view text);

@@ -8,11 +8,11 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <thread>
 
 #include "support/error.h"
-#include "support/line_reader.h"
 #include "support/progress.h"
 
 namespace revdarts {
@@ -44,9 +44,16 @@ pid_t start(Job job) {
 
 std::string last_words(const Job& job, int status) {
   if (WIFSIGNALED(status)) return strsignal(WTERMSIG(status));
-  const std::string text = read_text(job.log);
-  const size_t start = text.rfind("revdarts: ");
-  return start == std::string::npos ? "no reason given" : text.substr(start, text.find_last_not_of('\n') + 1 - start);
+  std::string words;
+  std::ifstream log(job.log);
+  for (std::string line; std::getline(log, line);) {
+    if (line.starts_with("revdarts: ")) {
+      words = line;
+    } else if (!words.empty()) {
+      words += '\n' + line;
+    }
+  }
+  return words.empty() ? "no reason given" : words;
 }
 
 }  // namespace

@@ -25,6 +25,7 @@ class Distillation {
                const DistillationSettings& settings, RandomKey key);
 
   ParameterSet& projections() { return projections_; }
+  const ParameterSet& projections() const { return projections_; }
   // What is left of the loss for the targets.
   double target_share() const { return 1 - settings_.logits(); }
 

@@ -33,11 +33,7 @@ StepReport Learner::update(const Batch& batch, double rate, RandomKey key, const
                            const std::vector<ExitPass>& exits) {
   train_only(*model_, {&model_->weights()});
   if (projections_adam_) distillation_->projections().set_trainable(true);
-  double loss = 0;
-  for (size_t i = 0; i < std::max<size_t>(1, exits.size()); ++i) {
-    const Terms terms{i == 0 ? distillation_ : nullptr, exits.empty() ? nullptr : &exits[i]};
-    loss += accumulate_gradients(*model_, batch, settings_, key, terms, plan).smoothed;
-  }
+  const double loss = accumulate_gradients(*model_, batch, settings_, key, {distillation_, plan, exits}).smoothed;
   if (!std::isfinite(loss)) throw reversible::Divergence("the loss is not finite");
   const double norm = adam_.step(rate);
   if (projections_adam_) {

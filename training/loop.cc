@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "support/machine.h"
 #include "support/text_format.h"
 #include "training/loss.h"
+#include "training/ranks.h"
 #include "training/schedule.h"
 
 namespace revdarts {
@@ -20,9 +22,9 @@ LoopState read_state(const Hdf5Reader& checkpoint) {
 
 class Loop {
  public:
-  Loop(const Run& run, Trainee& trainee)
-      : run_(&run), trainee_(&trainee), state_(restore()), metrics_(run.folder->metrics(), state_.metrics_bytes()) {
+  Loop(const Run& run, Trainee& trainee) : run_(&run), trainee_(&trainee), state_(restore()) {
     state_.set_total_steps(run.settings.steps());
+    if (ranks::is_first()) metrics_.emplace(run.folder->metrics(), state_.metrics_bytes());
   }
 
   Outcome run(const StopRequest& stop) {
@@ -31,23 +33,36 @@ class Loop {
       log("{}: {} has finished already", run_->label, run_->folder->path().string());
       return Outcome::kWasFinished;
     }
-    const SignalsAsStopRequests signals;
     done_ == 0 ? save() : log("{}: resuming at step {} of {}", run_->label, done_, total);
-    Progress progress(run_->label, done_, total);
-    do {  // However short the time limit, a run must get on
-      const StepReport report = advance();
-      progress.update(done_, fmt::format("loss {:.3f}", report.loss_sum / static_cast<double>(report.tokens)));
-      if (done_ < total && since_saved_.seconds() >= run_->settings.checkpoint_seconds()) save();
-    } while (done_ < total && !stop.due());
+    if (!run_until(total - 1, stop)) {
+      log("{}: stopped at step {} of {}. The same command resumes it", run_->label, done_, total);
+      return Outcome::kStopped;
+    }
+    // What follows the last step may take minutes, so it runs from a checkpoint, and a signal ends it at once.
+    advance();
     save();
-    if (done_ == total) return Outcome::kFinished;
-    log("{}: stopped at step {} of {}. The same command resumes it", run_->label, done_, total);
-    return Outcome::kStopped;
+    return Outcome::kFinished;
   }
 
   int64_t done() const { return done_; }
 
  private:
+  // Saves there, or where it is stopped. However short the time limit, it makes one step.
+  bool run_until(int64_t last, const StopRequest& stop) {
+    const SignalsAsStopRequests signals;
+    Progress progress(run_->label, done_, state_.total_steps());
+    while (done_ < last) {
+      const StepReport report = advance();
+      progress.update(done_, fmt::format("loss {:.3f}", report.loss_sum / static_cast<double>(report.tokens)));
+      const bool saves = done_ == last || ranks::any(since_saved_.seconds() >= run_->settings.checkpoint_seconds());
+      if (saves) save();
+      if (!stop.due()) continue;
+      if (!saves) save();
+      return false;
+    }
+    return true;
+  }
+
   LoopState restore() {
     if (!std::filesystem::exists(run_->folder->checkpoint())) return {};
     const Hdf5Reader checkpoint(run_->folder->checkpoint(), kModelFormat);
@@ -58,19 +73,28 @@ class Loop {
   }
 
   void save() {
-    state_.set_metrics_bytes(metrics_.sync());
-    write_hdf5(run_->folder->checkpoint(), kModelFormat, [&](Hdf5Writer& file) {
-      write_model(file, run_->card_at(done_), *run_->model);
-      file.put_text(kLoopState, to_text(state_));
-      trainee_->save(file);
+    if (ranks::count() > 1) check_ranks_agree();
+    ranks::on_first([&] {
+      if (metrics_) state_.set_metrics_bytes(metrics_->sync());
+      write_hdf5(run_->folder->checkpoint(), kModelFormat, [&](Hdf5Writer& file) {
+        write_model(file, run_->card_at(done_), *run_->model);
+        file.put_text(kLoopState, to_text(state_));
+        trainee_->save(file);
+      });
     });
     since_saved_ = {};
+  }
+
+  void check_ranks_agree() const {
+    const std::vector<std::string> checksums = ranks::gather(model_checksum(*run_->model));
+    if (std::ranges::count(checksums, checksums.front()) == ranks::count()) return;
+    throw Error("the ranks' weights differ at step {}. Run them on one kind of processor, with equal threads", done_);
   }
 
   StepReport advance() {
     const Stopwatch clock;
     const StepReport report = trainee_->step(done_);
-    ++done_;
+    if (++done_ == 1) state_.set_first_loss(report.loss_sum / static_cast<double>(report.tokens));
     state_.set_loss_sum(state_.loss_sum() + report.loss_sum);
     state_.set_tokens(state_.tokens() + report.tokens);
     state_.set_step_seconds(state_.step_seconds() + clock.seconds());
@@ -81,7 +105,7 @@ class Loop {
       Json line = training_metrics(report);
       if (validates) validate(line);
       line["seconds"] = state_.seconds() + clock.seconds();
-      metrics_.append(line);
+      if (metrics_) metrics_->append(line);
     }
     state_.set_seconds(state_.seconds() + clock.seconds());
     return report;
@@ -104,6 +128,11 @@ class Loop {
   void validate(Json& line) {
     const double loss = run_->validation_loss(*run_->model);
     if (!std::isfinite(loss)) throw reversible::Divergence("the validation loss is not finite");
+    // Overfitting raises the first of these losses alone, and a new term of the loss the second.
+    const double guessing = std::log(static_cast<double>(run_->card.vocabulary.size()));
+    if (loss > 2 * guessing && line["loss"] > 2 * state_.first_loss()) {
+      throw reversible::Divergence("the validation loss is {:.1f}, where guessing gives {:.1f}", loss, guessing);
+    }
     line["valid_loss"] = loss;
     log("{}: step {}, validation loss {:.4f}", run_->label, done_, loss);
     trainee_->validated(done_, loss, line);
@@ -113,7 +142,7 @@ class Loop {
   Trainee* trainee_;
   int64_t done_ = 0;
   LoopState state_;
-  MetricsFile metrics_;
+  std::optional<MetricsFile> metrics_;  // the first rank's
   Stopwatch since_saved_;
 };
 

@@ -5,9 +5,20 @@
 
 #include "data/batches.h"
 #include "training/distillation.h"
+#include "training/gradient_sum.h"
 #include "training/output_loss.h"
+#include "training/ranks.h"
 
 namespace revdarts {
+namespace {
+
+// Of the fewest slices, as near equal as can be.
+int64_t slice_size(int64_t sentences, int64_t most) {
+  const auto parts = [&](int64_t of) { return 1 + ((sentences - 1) / std::max<int64_t>(1, of)); };
+  return parts(parts(most));
+}
+
+}  // namespace
 
 kernels::LossSums batch_loss(const Model& model, const Batch& batch, Pass pass, double smoothing, Terms terms) {
   const bool backward = pass.backprop != reversible::Backprop::kNone;
@@ -39,18 +50,37 @@ kernels::LossSums batch_loss(const Model& model, const Batch& batch, Pass pass, 
 }
 
 kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, const TrainingSettings& settings,
-                                       RandomKey key, Terms terms, const Plan& plan) {
-  const int64_t most = std::max<int64_t>(1, settings.slice_tokens() / batch.padded_length());
-  const int64_t slices = (batch.sentences() + most - 1) / most;
-  const int64_t size = (batch.sentences() + slices - 1) / slices;
+                                       RandomKey key, const Passes& passes) {
+  const ranks::Share share = ranks::share_of(batch.sentences());
+  const int64_t end = share.first + share.count;
+  const int64_t size = slice_size(share.count, settings.slice_tokens() / batch.padded_length());
   // Float64 is for checks against exact derivatives, which rounding to the grid would spoil.
   const bool on_grid = model.path().type != at::kDouble;
+  // A rank without a sentence has no backward pass in which to join the others' sums.
+  const bool sums_early = ranks::count() > 1 && batch.sentences() >= ranks::count();
+  GradientSum weights(model.weights());
   kernels::LossSums sums;
-  for (int64_t first = 0; first < batch.sentences(); first += size) {
-    const Pass pass{backprop_of(settings), on_grid, {settings.dropout(), key, first}, plan};
-    sums += batch_loss(model, batch.slice(first, size), pass, settings.label_smoothing(), terms);
+  const size_t count = std::max<size_t>(1, passes.exits.size());
+  for (size_t i = 0; i < count; ++i) {
+    const Terms terms{i == 0 ? passes.distillation : nullptr, passes.exits.empty() ? nullptr : &passes.exits[i]};
+    for (int64_t first = share.first; first < end; first += size) {
+      Pass pass{backprop_of(settings), on_grid, {settings.dropout(), key, first}, passes.plan};
+      if (sums_early && i + 1 == count && first + size >= end)
+        pass.on_final = [&](Extent part) { weights.start(part); };
+      sums +=
+          batch_loss(model, batch.slice(first, std::min(size, end - first)), pass, settings.label_smoothing(), terms);
+    }
   }
-  return sums;
+  weights.start_rest();
+  GradientSum(model.alphas()).start_rest();
+  if (passes.distillation != nullptr) GradientSum(passes.distillation->projections()).start_rest();
+  ranks::finish_sums();
+  return {ranks::sum(sums.smoothed), ranks::sum(sums.unsmoothed)};
+}
+
+double evaluation_loss(const Model& model, const Batch& batch) {
+  const auto [first, count] = ranks::share_of(batch.sentences());
+  return ranks::sum(count > 0 ? batch_loss(model, batch.slice(first, count), {}, 0).unsmoothed : 0);
 }
 
 double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, int64_t batch_tokens) {
@@ -59,7 +89,7 @@ double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, i
   int64_t tokens = 0;
   for (int64_t i = 0; i < batches.batches_per_epoch(); ++i) {
     const Batch batch = make_batch(pairs, batches.at(i), model.path().device);
-    sum += batch_loss(model, batch, {}, 0).unsmoothed;
+    sum += evaluation_loss(model, batch);
     tokens += batch.target_tokens;
   }
   return sum / static_cast<double>(tokens);

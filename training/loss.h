@@ -22,9 +22,20 @@ struct Terms {
 // loss per target token to whatever is being trained.
 kernels::LossSums batch_loss(const Model& model, const Batch& batch, Pass pass, double smoothing, Terms terms = {});
 
-// The same for a batch of any size, in slices, with the dropout and backpropagation of training.
+// A step's gradient may come from several passes over its batch: one, or one for each of `exits`.
+struct Passes {
+  const Distillation* distillation = nullptr;
+  Plan plan;
+  std::vector<ExitPass> exits;
+};
+
+// The same for a batch of any size, with the dropout and backpropagation of training. Each rank takes its share of the
+// sentences, in slices, and all end with the whole batch's loss and gradient. The gradients must start at zero.
 kernels::LossSums accumulate_gradients(const Model& model, const Batch& batch, const TrainingSettings& settings,
-                                       RandomKey key, Terms terms = {}, const Plan& plan = {});
+                                       RandomKey key, const Passes& passes = {});
+
+// Summed, without smoothing or dropout. The ranks share the work.
+double evaluation_loss(const Model& model, const Batch& batch);
 
 // Nats per target token over the corpus's usable pairs among `pairs`, without smoothing or dropout.
 double mean_loss(const Model& model, const Corpus& corpus, const Pairs& pairs, int64_t batch_tokens);

@@ -1,18 +1,16 @@
 #include "training/run_folder.h"
 
 #include <fmt/ranges.h>
-#include <sys/file.h>
 
-#include <cerrno>
-#include <cstring>
+#include <memory>
 #include <utility>
 
 #include "supernet/model_file.h"
-#include "support/atomic_file.h"
 #include "support/error.h"
 #include "support/line_reader.h"
 #include "support/settings.h"
 #include "support/text_format.h"
+#include "training/ranks.h"
 
 namespace revdarts {
 namespace {
@@ -33,7 +31,16 @@ void refuse_changes(const fs::path& record, const google::protobuf::Message& con
 }  // namespace
 
 RunFolder::RunFolder(fs::path path, const google::protobuf::Message& config) : path_(std::move(path)) {
-  lock();
+  ranks::on_first([&] { claim(config); });
+  if (ranks::is_first()) return;
+  if (!fs::exists(path_ / "config.txtpb")) {
+    throw Error("all ranks need the same --out, on a file system that they share, but {} is not there", path_.string());
+  }
+  refuse_changes(path_ / "config.txtpb", config);
+}
+
+void RunFolder::claim(const google::protobuf::Message& config) {
+  lock_.emplace(path_ / ".lock", path_);
   const fs::path record = path_ / "config.txtpb";
   const std::string text = to_text(config);
   if (fs::exists(record)) {
@@ -48,18 +55,6 @@ RunFolder::RunFolder(fs::path path, const google::protobuf::Message& config) : p
     }
   }
   write_text(record, text);
-}
-
-void RunFolder::lock() {
-  std::error_code error;
-  fs::create_directories(path_, error);
-  if (error) throw Error("cannot make the folder {}: {}", path_.string(), error.message());
-  lock_.reset(std::fopen((path_ / ".lock").c_str(), "ae"));
-  if (!lock_) throw Error("cannot write in {}: {}", path_.string(), std::strerror(errno));
-  // Other errors mean a file system without locks.
-  if (flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw Error("another revdarts is running in {}. Wait for it, or choose another --out", path_.string());
-  }
 }
 
 fs::path find_model(const fs::path& path) {

@@ -2,14 +2,14 @@
 
 #include <google/protobuf/message.h>
 
-#include <cstdio>
 #include <filesystem>
-#include <memory>
-#include <string>
+#include <optional>
+
+#include "support/atomic_file.h"
 
 namespace revdarts {
 
-// The folder of one run, held by this process alone. Its config.txtpb says which run it is.
+// The folder of one run, held by this process and its fellow ranks alone. Its config.txtpb says which run it is.
 class RunFolder {
  public:
   // Makes the folder, or takes it up again. Refuses one in use, and one whose config differs in more than a resumed
@@ -22,10 +22,10 @@ class RunFolder {
   std::filesystem::path metrics() const { return path_ / "metrics.jsonl"; }
 
  private:
-  void lock();
+  void claim(const google::protobuf::Message& config);
 
   std::filesystem::path path_;
-  std::unique_ptr<FILE, int (*)(FILE*)> lock_{nullptr, std::fclose};
+  std::optional<FileLock> lock_;  // the first rank's
 };
 
 // The model file that a user means by `path`: the file itself, or the most advanced one in a run's folder.

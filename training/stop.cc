@@ -3,6 +3,8 @@
 #include <atomic>
 #include <csignal>
 
+#include "training/ranks.h"
+
 namespace revdarts {
 namespace {
 
@@ -10,7 +12,8 @@ std::atomic<bool> signalled = false;
 
 void note_signal(int number) {
   signalled = true;
-  std::signal(number, SIG_DFL);
+  // A scheduler's SIGTERM may come twice: directly, and through the launcher.
+  if (number == SIGINT) std::signal(number, SIG_DFL);
 }
 
 void handle_signals(void (*handler)(int)) {
@@ -18,6 +21,12 @@ void handle_signals(void (*handler)(int)) {
 }
 
 }  // namespace
+
+bool StopRequest::due() const {
+  if (!ranks::any(signalled)) return ranks::any(clock_.seconds() >= max_seconds_);
+  signalled = true;
+  return true;
+}
 
 bool StopRequest::was_signalled() { return signalled; }
 

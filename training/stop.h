@@ -11,7 +11,8 @@ class StopRequest {
  public:
   explicit StopRequest(double max_seconds = std::numeric_limits<double>::infinity()) : max_seconds_(max_seconds) {}
 
-  bool due() const { return was_signalled() || clock_.seconds() >= max_seconds_; }
+  // On any rank. All must ask together.
+  bool due() const;
   static bool was_signalled();
 
  private:
@@ -19,7 +20,7 @@ class StopRequest {
   Stopwatch clock_;
 };
 
-// While one lives, the first SIGINT or SIGTERM is a stop request; a second ends the process.
+// While one lives, SIGINT and SIGTERM are stop requests. A second SIGINT ends the process.
 class SignalsAsStopRequests {
  public:
   SignalsAsStopRequests();

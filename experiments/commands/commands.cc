@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "support/choices.h"
+#include "training/ranks.h"
 
 namespace revdarts {
 namespace {
@@ -37,12 +38,14 @@ void run_command_line(const std::vector<std::string>& words) {
     std::ranges::transform(commands, names.begin(), &Command::name);
     throw UsageError("unknown command \"{}\". {}", name, suggest(name, names));
   }
+  if (command->on_ranks) ranks::join();
   const Arguments arguments(*command, {words.begin() + 1, words.end()});
   if (arguments.has("help")) {
     std::cout << help_text(*command);
   } else {
     command->run(arguments);
   }
+  ranks::leave();
 }
 
 void fail_if_interrupted(Outcome outcome) {

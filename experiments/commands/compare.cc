@@ -101,6 +101,7 @@ void run_compare(const Arguments& arguments) {
   const NamedMetric& metric = arguments.has("metric") ? find_metric(arguments.get("metric"), corpus.is_text())
                                                       : metrics_for(corpus.is_text()).front();
   request.config = fit_to_corpus(request.config, corpus);
+  *request.config.mutable_scoring() = suited_to(request.config.scoring(), corpus.held_out(split).references);
   const std::vector<Arm> arms = plan_arms(request, corpus);
   std::vector<Trial> trials;
   for (int repeat = 0; repeat < seeds; ++repeat) {

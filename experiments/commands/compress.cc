@@ -8,6 +8,7 @@
 #include "experiments/stages.h"
 #include "retrain/compression/methods.h"
 #include "training/loss.h"
+#include "training/ranks.h"
 
 namespace revdarts {
 namespace {
@@ -93,12 +94,14 @@ void run_compress(const Arguments& arguments) {
   const CompressionRequest request{model, arguments.optional_path("teacher").value_or(model),
                                    arguments.has("genotype") ? std::optional(arguments.get("genotype")) : std::nullopt,
                                    config_of(arguments)};
-  const Corpus corpus = Corpus::load(arguments.get("data"));
+  Corpus corpus = Corpus::load(arguments.get("data"));
   const ModelCard card = ModelCard::load({find_model(model), kModelFormat});
   check_task(card.description.architecture(), model.string(), corpus);
   const Outcome outcome = compress(request, corpus_for(card, model.string(), corpus), out, stop);
   if (outcome == Outcome::kStopped) return fail_if_interrupted(outcome);
+  if (!ranks::leave()) return;
 
+  corpus.train = {.characters = corpus.train.characters};
   const Json before = measure(model, corpus, request.config);
   const Json after = measure(out, corpus, request.config);
   arguments.has("json") ? void(std::cout << Json{{"before", before}, {"after", after}} << '\n')
@@ -140,7 +143,8 @@ Command compress_command() {
           .example = "revdarts compress runs/model --data corpus.h5 --int8 --out runs/int8",
           .operand = "MODEL",
           .flags = flags,
-          .run = run_compress};
+          .run = run_compress,
+          .on_ranks = true};
 }
 
 }  // namespace revdarts

@@ -13,7 +13,7 @@ namespace {
 std::string read_prompt(const Arguments& arguments) {
   if (const auto file = arguments.optional_path("prompt-file")) {
     if (arguments.has("prompt")) throw UsageError("give --prompt or --prompt-file, not both");
-    std::string text = read_running_text(LineReader(*file));
+    std::string text = read_running_text(*file, arguments.encodings().front());
     if (!text.empty()) text.pop_back();
     return text;
   }
@@ -50,6 +50,7 @@ Command generate_command() {
           .operand = "MODEL",
           .flags = {{"prompt", "TEXT", "The text to continue; none by default"},
                     {"prompt-file", "FILE", "The same from a file, without its last line break"},
+                    {"encoding", "NAME", "Of that file; UTF-8 by default"},
                     {"length", "N", "", {"generation.length"}},
                     {"temperature", "T", "", {"generation.temperature"}},
                     {"top-k", "K", "", {"generation.top_k"}},

@@ -12,9 +12,10 @@ void run_prepare(const Arguments& arguments) {
 std::vector<Flag> corpus_flags() {
   return {
       {"train", "SRC [TGT]",
-       "Training text, plain or gzipped, in UTF-8: one sentence to a line, or one file for a language model"},
+       "Training text, plain or gzipped: one sentence to a line, or one file for a language model"},
       {"valid", "SRC [TGT]", "Validation text; without it some training text is held out"},
       {"test", "SRC [TGT]", "Test text"},
+      {"encoding", "NAME [NAME]", "Of all the text, or of the sources and of the targets; UTF-8 by default"},
       {"units", "bpe|characters|words", "How all text is cut into tokens", {"data.source_units", "data.target_units"}},
       {"source-units", "bpe|characters|words", "", {"data.source_units"}},
       {"target-units", "bpe|characters|words", "", {"data.target_units"}},
@@ -25,8 +26,10 @@ std::vector<Flag> corpus_flags() {
 
 CorpusRequest corpus_request(const Arguments& arguments, const Config& config) {
   const auto text = [&](const char* flag) { return TextFiles(arguments.all(flag).begin(), arguments.all(flag).end()); };
-  CorpusRequest request{
-      .train = text("train"), .settings = config.data(), .threads = kernels::use_threads(config.compute())};
+  CorpusRequest request{.train = text("train"),
+                        .settings = config.data(),
+                        .encodings = arguments.encodings(),
+                        .threads = kernels::use_threads(config.compute())};
   if (arguments.has("valid")) request.valid = text("valid");
   if (arguments.has("test")) request.test = text("test");
   if (const auto model = arguments.optional_path("vocabulary-from")) {

@@ -38,7 +38,8 @@ Command retrain_command() {
                 {"width", "N", "", {"model.width"}},
                 {"layers", "N", "", {"retrain.layers"}},
                 {"parameters", "COUNT", "Choose the width that comes nearest to this size, such as 10M"}},
-      .run = run_retrain};
+      .run = run_retrain,
+      .on_ranks = true};
 }
 
 }  // namespace revdarts

@@ -9,6 +9,7 @@
 #include "support/atomic_file.h"
 #include "support/line_reader.h"
 #include "support/settings.h"
+#include "training/ranks.h"
 
 namespace revdarts {
 namespace {
@@ -55,7 +56,7 @@ void publish_genotype(const fs::path& search, const fs::path& file) {
 
 void publish_model(const fs::path& from, const fs::path& to) {
   if (fs::exists(to) && fs::last_write_time(to) >= fs::last_write_time(from)) return;
-  const AtomicFile copy(to);
+  AtomicFile copy(to);
   fs::copy_file(from, copy.temporary(), fs::copy_options::overwrite_existing);
   copy.commit();
 }
@@ -72,7 +73,9 @@ void run_all(const Arguments& arguments) {
   check_searchable(space, config.model(), config.search());
   check_size(space, config.model(), depth_of(config.retrain()));
 
-  const Corpus corpus = prepare_corpus(corpus_request(arguments, config), out / "corpus.h5");
+  const CorpusRequest request = corpus_request(arguments, config);
+  ranks::on_first([&] { prepare_corpus(request, out / "corpus.h5"); });
+  Corpus corpus = Corpus::load(out / "corpus.h5");
   const Stage search = plan_search(config, corpus, out / "search");
   // Refuses a size that no genotype of the space could have now, not after the search.
   if (config.retrain().parameters() > 0) plan_retraining(config, corpus, "random");
@@ -83,15 +86,17 @@ void run_all(const Arguments& arguments) {
     return fail_if_interrupted(outcome);
   }
   const fs::path genotype = out / "genotype.txtpb";
-  publish_genotype(out / "search", genotype);
+  ranks::on_first([&] { publish_genotype(out / "search", genotype); });
 
   const Stage retraining = plan_retraining(config, corpus, genotype.string());
-  set_aside_if_stale(out / "retrain", retraining);
+  ranks::on_first([&] { set_aside_if_stale(out / "retrain", retraining); });
   if (const Outcome outcome = run_stage(retraining, corpus, out / "retrain", stop); outcome == Outcome::kStopped) {
     return fail_if_interrupted(outcome);
   }
+  if (!ranks::leave()) return;
   publish_model(out / "retrain" / "model.h5", folder.model());
-  evaluate(folder.model(), corpus, corpus.test.size() > 0 ? "test" : "valid", config, arguments);
+  const std::string split = corpus.test.size() > 0 ? "test" : "valid";
+  evaluate(folder.model(), std::move(corpus), split, config, arguments);
 }
 
 }  // namespace
@@ -110,7 +115,8 @@ Command run_command() {
           .summary = "Prepare, search, export, retrain and evaluate in one go",
           .example = "revdarts run --train train.en train.de --test test.en test.de --out runs/en-de",
           .flags = flags,
-          .run = run_all};
+          .run = run_all,
+          .on_ranks = true};
 }
 
 }  // namespace revdarts

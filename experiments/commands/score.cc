@@ -10,11 +10,16 @@ namespace {
 void run_score(const Arguments& arguments) {
   const Config config = arguments.config();
   const std::string& name = arguments.get("reference");
-  const std::vector<std::string> references = LineReader(name).remaining_lines();
+  const auto [of_reference, of_input] = arguments.encodings();
+  const std::vector<std::string> references = LineReader(name, {of_reference}).remaining_sentences();
   if (references.empty()) throw Error("{} has no lines to score against", name);
-  const std::vector<std::string> hypotheses = LineReader::standard_input().remaining_lines();
+  const std::vector<std::string> hypotheses = LineReader::standard_input({of_input}).remaining_sentences();
   if (hypotheses.size() != references.size()) {
     throw Error("standard input has {} lines, but {} has {}", hypotheses.size(), name, references.size());
+  }
+  if (const std::string suited = suited_to(config.scoring(), references).tokenize();
+      suited != config.scoring().tokenize()) {
+    log("score: like sacreBLEU, this uses 13a, which finds few words in {}. Add --tokenize {}", name, suited);
   }
   print_scores(score(hypotheses, references, config.scoring()), arguments.has("json"));
 }
@@ -45,7 +50,9 @@ void print_scores(const Scores& scores, bool as_json, const std::map<std::string
 
 Command score_command() {
   std::vector<Flag> flags = scoring_flags();
-  flags.insert(flags.begin(), {"reference", "FILE", "The right translations, plain or gzipped"});
+  flags.insert(flags.begin(), {{"reference", "FILE", "The right translations, plain or gzipped"},
+                               {"encoding", "NAME [NAME]",
+                                "Of both texts, or of the reference and of standard input; UTF-8 by default"}});
   return {.name = "score",
           .summary = "Score standard input by BLEU, chrF and exact match",
           .example = "revdarts score --reference test.de < test.hyp",

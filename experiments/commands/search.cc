@@ -32,7 +32,8 @@ Command search_command() {
           .summary = "Search for the operations that suit a corpus",
           .example = "revdarts search --data corpus.h5 --out runs/search",
           .flags = flags,
-          .run = run_search};
+          .run = run_search,
+          .on_ranks = true};
 }
 
 }  // namespace revdarts

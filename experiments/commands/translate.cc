@@ -20,7 +20,7 @@ std::vector<std::string> next_lines(LineReader& input) {
   // A writer that has sent several at once is likely only refilling the pipe.
   constexpr int kGraceMilliseconds = 5;
   std::vector<std::string> lines;
-  for (size_t bytes = 0; auto line = input.next();) {
+  for (size_t bytes = 0; auto line = input.next_sentence();) {
     bytes += line->size();
     lines.push_back(std::move(*line));
     if (lines.size() == kLinesAtOnce || bytes >= kBytesAtOnce ||
@@ -39,6 +39,33 @@ std::string exits_of(const Hypothesis& hypothesis, const Vocabulary& vocabulary)
   return fmt::format("{}", fmt::join(each, " "));
 }
 
+void refuse_overlong(const Translator& translator, const Sentences& sources, int64_t lines_before) {
+  for (int64_t i = 0; i < sources.size(); ++i) {
+    if (sources.length(i) <= translator.longest_source()) continue;
+    throw Error("standard input:{}: this line has {} tokens, and the limit is {}. Put one sentence on each line",
+                lines_before + i + 1, sources.length(i), translator.longest_source());
+  }
+}
+
+// Says which of `count` lines something is true of, if any.
+void warn_of(std::string_view what, int64_t count, int64_t lines_before, const std::function<bool(int64_t)>& is_true) {
+  auto found = std::views::iota(int64_t{0}, count) | std::views::filter(is_true);
+  if (found.empty()) return;
+  const auto others = std::ranges::distance(found) - 1;
+  log("translate: line {}{}: {}", lines_before + found.front() + 1,
+      others > 0 ? fmt::format(" and {} more", others) : "", what);
+}
+
+void warn_of_losses(const Translator& translator, const ModelDescription& model, const Sentences& sources,
+                    const std::vector<Hypotheses>& translations, int64_t lines_before) {
+  warn_of("longer than any that the model was trained on, so it may leave parts out", sources.size(), lines_before,
+          [&](int64_t i) { return sources.length(i) >= model.training_length(); });
+  warn_of("the translation did not end, and was cut at its limit (decoding.max_length)", sources.size(), lines_before,
+          [&](int64_t i) {
+            return std::ssize(translations[i].front().tokens) >= translator.max_length(sources.length(i));
+          });
+}
+
 void run_translate(const Arguments& arguments) {
   Config config = arguments.config();
   const int64_t nbest = arguments.count("nbest", 1, 1000);
@@ -52,16 +79,19 @@ void run_translate(const Arguments& arguments) {
   }
   const std::optional<Shortlist> shortlist = shortlist_of(arguments, stored);
   const Translator translator(stored.card, *stored.model, config.decoding(), shortlist ? &*shortlist : nullptr);
-  LineReader input = LineReader::standard_input();
+  LineReader input = LineReader::standard_input({arguments.encodings().front()});
   int64_t number = 0;
   for (std::vector<std::string> lines; !(lines = next_lines(input)).empty(); std::cout.flush()) {
+    const Sentences sources = translator.encode(lines);
+    refuse_overlong(translator, sources, number);
     std::optional<Progress> progress;
     if (lines.size() > 1) progress.emplace("translate", 0, std::ssize(lines));
     const auto show = [&](int64_t done) {
       progress ? progress->update(done, fmt::format("beam {}", config.decoding().beam())) : void();
     };
-    const std::vector<Hypotheses> translations = translator(translator.encode(lines), show);
+    const std::vector<Hypotheses> translations = translator(sources, show);
     progress.reset();
+    warn_of_losses(translator, stored.card.description, sources, translations, number);
     for (const Hypotheses& ranked : translations) {
       ++number;
       for (const Hypothesis& hypothesis : ranked | std::views::take(nbest)) {
@@ -107,7 +137,8 @@ std::vector<Flag> decoding_flags() {
 Command translate_command() {
   std::vector<Flag> flags = decoding_flags();
   flags.insert(flags.end(),
-               {{"nbest", "N", "Print so many translations of each line, as its number, a score and the text"},
+               {{"encoding", "NAME", "Of standard input; UTF-8 by default. The output is always UTF-8"},
+                {"nbest", "N", "Print so many translations of each line, as its number, a score and the text"},
                 {"show-exits", "", "After a tab, print each token with the layer at which it left"}});
   return {.name = "translate",
           .summary = "Translate standard input, line for line",

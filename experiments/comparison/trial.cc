@@ -72,7 +72,7 @@ TrialResult Trial::result() const {
           .hours = seconds / 3600,
           .valid_loss = mean_loss(*stored.model, *corpus_, corpus_->valid, config_.retrain().training().slice_tokens()),
           .lines = corpus_->is_text() ? count_windows(*stored.model, scored)
-                                      : count_lines(LineReader(translations(*stored.model)).remaining_lines(),
+                                      : count_lines(LineReader(translations(*stored.model)).remaining_sentences(),
                                                     scored.references, config_.scoring())};
 }
 

@@ -14,6 +14,8 @@ struct NodeGroup {
   bool decoder;
   std::vector<int> nodes;
   std::string prefix;  // of its weights' names
+
+  Units units_in(const Model& model) const { return model.stack(decoder).nodes()[nodes.front()].operation()->units(); }
 };
 
 // A model taken apart, so that its spec and its weights can be changed together. Copies are cheap: they share their

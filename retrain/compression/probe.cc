@@ -62,7 +62,7 @@ Sensitivity Probe::sensitivity(const Draft& draft) const {
     for (const Parameter& parameter : weights.all())
       add_square(result.weights[parameter.name], ParameterSet::part(effects, parameter));
     for (const NodeGroup& group : groups) {
-      const Units units = stored.model->stack(group.decoder).nodes()[group.nodes.front()].operation()->units();
+      const Units units = group.units_in(*stored.model);
       if (units.kind == Units::kNone) continue;
       const Tensor of_outputs = ParameterSet::part(effects, *units.axes.front().parameter);
       add_square(result.units[group.prefix], of_outputs.sum(0).view({units.count, -1}).sum(1));

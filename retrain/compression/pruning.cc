@@ -54,9 +54,7 @@ void prune_nodes(Draft& draft, double share, const Probe& probe) {
 void prune_units(Draft& draft, Units::Kind kind, double share, const Probe& probe) {
   const Model model(draft.spec(), {});
   std::vector<NodeGroup> groups = draft.node_groups();
-  std::erase_if(groups, [&](const NodeGroup& group) {
-    return model.stack(group.decoder).nodes()[group.nodes.front()].operation()->units().kind != kind;
-  });
+  std::erase_if(groups, [&](const NodeGroup& group) { return group.units_in(model).kind != kind; });
   if (groups.empty())
     throw UsageError("the model has no {} to prune", kind == Units::kHeads ? "heads" : "FFN channels");
   const Sensitivity sensitivity = probe.sensitivity(draft);

@@ -112,7 +112,7 @@ bool can_remove(const Draft& draft, const NodeGroup& group) {
 
 void keep_units(Draft& draft, const NodeGroup& group, const std::vector<int64_t>& kept) {
   const Model model(draft.spec(), {});
-  const Units units = model.stack(group.decoder).nodes()[group.nodes.front()].operation()->units();
+  const Units units = group.units_in(model);
   for (const auto& [parameter, axis, groups] : units.axes) {
     Tensor& value = draft.weights().at(parameter->name).value;
     const Tensor by_unit = value.unflatten(axis, {groups, units.count, -1});

@@ -1,5 +1,7 @@
 #include "data/prepare.h"
 
+#include <fmt/ranges.h>
+
 #include <set>
 
 #include "data/batches.h"
@@ -17,7 +19,11 @@ class Prepare : public WithFolder {
             .valid = {write("valid.source", "a cat\n"), write("valid.target", "eine Katze\n")}};
   }
 
-  Corpus prepare(const CorpusRequest& what) { return prepare_corpus(what, path(fmt::format("{}.h5", ++corpora_))); }
+  Corpus prepare(const CorpusRequest& what, const std::string& name) const {
+    prepare_corpus(what, path(name));
+    return Corpus::load(path(name));
+  }
+  Corpus prepare(const CorpusRequest& what) { return prepare(what, fmt::format("{}.h5", ++corpora_)); }
 
   static std::vector<std::string> decoded(const Corpus& corpus, const Pairs& pairs, Side side) {
     std::vector<std::string> lines(pairs.size());
@@ -101,9 +107,26 @@ TEST_F(Prepare, NoCopyOfAHeldOutSentenceIsTrainedOn) {
   EXPECT_EQ(corpus.train.source.tokens, corpus.train.target.tokens);
 }
 
+TEST_F(Prepare, ACorpusThatIsWrittenInBlocksIsWhole) {
+  std::string line;
+  for (int i = 0; i < 250; ++i) line += static_cast<char>('a' + (i % 26));
+  std::string sources;
+  std::string targets;
+  for (int i = 0; i < 9000; ++i) {
+    sources += fmt::format("{}{}\n", i, line);
+    targets += fmt::format("{}\n", i);
+  }
+  CorpusRequest what = request(sources, targets);
+  what.settings.set_source_units(DataSettings::CHARACTERS);
+  what.settings.set_target_units(DataSettings::CHARACTERS);
+  const Corpus corpus = prepare(what);
+  EXPECT_TRUE(fmt::format("{}\n", fmt::join(decoded(corpus, corpus.train, Side::kSource), "\n")) == sources);
+  EXPECT_TRUE(fmt::format("{}\n", fmt::join(decoded(corpus, corpus.train, Side::kTarget), "\n")) == targets);
+}
+
 TEST_F(Prepare, AnExistingCorpusIsKeptOrRefused) {
-  const std::string first = prepare_corpus(request("a\n", "b\n"), path("c.h5")).checksum();
-  EXPECT_EQ(prepare_corpus(request("a\n", "b\n"), path("c.h5")).checksum(), first);
+  const std::string first = prepare(request("a\n", "b\n"), "c.h5").checksum();
+  EXPECT_EQ(prepare(request("a\n", "b\n"), "c.h5").checksum(), first);
   EXPECT_THAT([&] { prepare_corpus(request("x\n", "b\n"), path("c.h5")); }, fails_with("train_text"));
   EXPECT_THAT([&] { prepare_corpus(request("a\n", "b\n"), path("source")); }, fails_with("not an HDF5 file"));
   EXPECT_EQ(Corpus::load(path("c.h5")).checksum(), first);

@@ -2,6 +2,7 @@ import json
 import os
 import random
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -17,16 +18,19 @@ retrain { layers: 2 training { batch_tokens: 256 log_every: 2 } }
 """
 
 
-def command(*words):
-    return [PROGRAM, *map(str, words)]
+def command(*words, ranks=None):
+    launcher = [os.environ.get("MPIEXEC", "mpiexec"), "-n", str(ranks)] if ranks else []
+    return [*launcher, PROGRAM, *map(str, words)]
 
 
-def revdarts(*words, stdin="", status=0, **options):
+def revdarts(*words, stdin="", status=0, ranks=None, timeout=600, **options):
     data = stdin.encode() if isinstance(stdin, str) else stdin
-    result = subprocess.run(command(*words), input=data, capture_output=True, timeout=600, check=False, **options)
-    result.out, result.err = result.stdout.decode(), result.stderr.decode()
-    assert result.returncode == status, result.err
-    return result
+    ended = subprocess.run(
+        command(*words, ranks=ranks), input=data, capture_output=True, timeout=timeout, check=False, **options
+    )
+    ended.out, ended.err = ended.stdout.decode(), ended.stderr.decode()
+    assert ended.returncode == status, ended.err
+    return ended
 
 
 def inspect(path):
@@ -35,6 +39,23 @@ def inspect(path):
 
 def metrics(run):
     return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def result(run):
+    """All of a run that must not depend on how it was interrupted."""
+    timings = ("seconds", "tokens_per_second", "resident_mib")
+    lines = [{key: value for key, value in line.items() if key not in timings} for line in metrics(run)]
+    return {**inspect(run), "file": None}, lines
+
+
+def start(full_command, run, lines):
+    """Returns the process once it has written that many lines of metrics."""
+    process = subprocess.Popen([*full_command, "--out", run], stderr=subprocess.PIPE, text=True)
+    file = run / "metrics.jsonl"
+    while not file.exists() or file.read_text().count("\n") < lines:
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.002)
+    return process
 
 
 def write_pairs(stem, pairs):
@@ -81,3 +102,11 @@ def search(corpus, tiny):
 @pytest.fixture(scope="session")
 def retrain(corpus, tiny):
     return ["retrain", "--data", corpus, *tiny]
+
+
+@pytest.fixture(scope="session")
+def model(shared, retrain):
+    """A Transformer that has learned the numbers."""
+    options = ["--width", 48, "--steps", 300, "--set", "retrain.training.dropout=0"]
+    revdarts(*retrain, "--genotype", "transformer", *options, "--out", shared / "model")
+    return shared / "model"

@@ -1,35 +1,18 @@
 """Long runs get interrupted."""
 
+import ctypes
+import os
 import resource
 import signal
-import subprocess
-import time
 
 import pytest
-from conftest import command, inspect, metrics, revdarts
-
-TIMINGS = ("seconds", "tokens_per_second", "resident_mib")
+from conftest import command, inspect, result, revdarts, start
 
 
 @pytest.fixture(params=["search", "retrain"])
 def stage(request, search, retrain):
     words = search if request.param == "search" else [*retrain, "--genotype", "random"]
     return [*words, "--set", f"{request.param}.training.validate_every=3"]
-
-
-def result(run):
-    lines = [{key: value for key, value in line.items() if key not in TIMINGS} for line in metrics(run)]
-    return {**inspect(run), "file": None}, lines
-
-
-def start(words, run, lines):
-    """Returns the process once it has written that many lines of metrics."""
-    process = subprocess.Popen(command(*words, "--out", run), stderr=subprocess.PIPE, text=True)
-    file = run / "metrics.jsonl"
-    while not file.exists() or file.read_text().count("\n") < lines:
-        assert process.poll() is None, process.stderr.read()
-        time.sleep(0.002)
-    return process
 
 
 def test_stopping_after_every_step_changes_nothing(stage, tmp_path):
@@ -62,20 +45,21 @@ def test_every_search_method_resumes_exactly(search, settings, tmp_path):
     assert result(tmp_path / "stopped") == result(tmp_path / "straight")
 
 
-def test_kills_change_nothing(stage, tmp_path):
+def test_signals_change_nothing(stage, tmp_path):
     words = [*stage, "--steps", 150, "--set", f"{stage[0]}.training.checkpoint_seconds=0.05"]
     revdarts(*words, "--out", tmp_path / "straight")
-    for lines, how, status in [(5, signal.SIGKILL, -9), (20, signal.SIGTERM, 1), (35, signal.SIGKILL, -9)]:
-        process = start(words, tmp_path / "killed", lines)
+    for lines, how, status in [(5, signal.SIGINT, 1), (20, signal.SIGTERM, 1), (35, signal.SIGKILL, -9)]:
+        process = start(command(*words), tmp_path / "killed", lines)
         process.send_signal(how)
-        assert process.wait() == status
+        assert process.wait(timeout=30) == status
+        assert how == signal.SIGKILL or "stopped at step" in process.stderr.read()
     revdarts(*words, "--out", tmp_path / "killed")
     assert result(tmp_path / "killed") == result(tmp_path / "straight")
 
 
 def test_a_running_search_can_be_exported_but_not_joined(search, tmp_path):
     words = [*search, "--steps", 1000000, "--threads", 1, "--set", "search.training.checkpoint_seconds=0.1"]
-    process = start(words, tmp_path, 2)
+    process = start(command(*words), tmp_path, 2)
     try:
         assert "may still change" in revdarts("export", tmp_path, "--out", tmp_path / "g.txtpb").err
         assert len(inspect(tmp_path / "g.txtpb")["nodes"]) == 10
@@ -140,3 +124,40 @@ def test_divergence_stops_the_run_and_spares_the_checkpoint(search, tmp_path):
     failure = revdarts(*search, "--steps", 200, "--set", "search.training.rate=10", "--out", tmp_path, status=1)
     assert "diverged" in failure.err
     assert inspect(tmp_path)["step"] == 0
+
+
+def test_a_loss_that_explodes_but_stays_finite_is_divergence_too(retrain, tmp_path):
+    words = [*retrain, "--genotype", "transformer", "--steps", 60, "--set", "retrain.training.rate=10"]
+    assert "where guessing gives" in revdarts(*words, "--out", tmp_path, status=1).err
+    assert not (tmp_path / "model.h5").exists()
+
+
+def obey_permissions():
+    capability_bound_drop, override_permissions = 24, 1
+    if os.geteuid() == 0:
+        assert ctypes.CDLL(None).prctl(capability_bound_drop, override_permissions, 0, 0, 0) == 0
+
+
+def test_a_read_only_folder_is_named_and_keeps_its_checkpoint(search, texts, tmp_path):
+    revdarts(*search, "--steps", 2, "--out", tmp_path)
+    before = result(tmp_path)
+    tmp_path.chmod(0o555)
+    for words in (
+        [*search, "--steps", 4, "--out", tmp_path],
+        [*search, "--out", tmp_path / "new"],
+        ["prepare", *texts, "--out", tmp_path / "corpus.h5"],
+    ):
+        failure = revdarts(*words, status=1, preexec_fn=obey_permissions).err
+        assert f"cannot write {tmp_path}" in failure
+        assert "Permission denied" in failure
+    assert result(tmp_path) == before
+
+
+def test_a_full_disk_leaves_no_half_of_a_corpus(texts, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+
+    failure = revdarts("prepare", *texts, "--out", tmp_path / "corpus.h5", status=1, preexec_fn=limit)
+    assert failure.err.endswith(f"revdarts: cannot write {tmp_path}/corpus.h5: File too large\n")
+    assert "HDF5" not in failure.err
+    assert not list(tmp_path.iterdir())

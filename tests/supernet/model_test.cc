@@ -59,6 +59,7 @@ TEST_F(Models, PackedWeightsFollowEveryChange) {
 TEST_F(Models, AReloadedModelGivesTheSameLogits) {
   ModelCard card{.vocabulary = {DataSettings::WORDS, DataSettings::WORDS, "", {"a", "b"}}};
   *card.description.mutable_spec() = supernet_spec(tiny_config(), card.vocabulary.size());
+  *card.description.mutable_architecture() = expand_space(tiny_config().space());
   const auto model = make_model(card.description.spec(), kTuned);
   save_model(path("model.h5"), card, *model);
 
