@@ -102,7 +102,7 @@ void write_contents(HighFive::File& file, const std::string& name, FileFormat fo
                     const std::function<void(Hdf5Writer&)>& fill) {
   // Of a fixed length: the heap that holds other strings has no checksum.
   const HighFive::FixedLengthStringType type(format.name.size(), HighFive::StringPadding::NullPadded);
-  file.createAttribute("format", HighFive::DataSpace::Scalar(), type).write_raw(format.name.data(), type);
+  file.createAttribute("format", HighFive::DataSpace::Scalar(), type).write_raw(std::string(format.name).c_str(), type);
   file.createAttribute("version", format.version);
   Hdf5Writer writer(file, name);
   fill(writer);

@@ -74,7 +74,7 @@ void for_each_pair(const ParallelText& text, const Vocabulary* vocabulary,
   };
   const auto convert = [&](Block block) {
     for (TextPair& pair : block) {
-      pair.source = normalize(pair.source);
+      pair.source = normalize_source(pair.source);
       pair.target = normalize(pair.target);
       if (vocabulary == nullptr) continue;
       pair.source_tokens = vocabulary->encode(Side::kSource, pair.source);

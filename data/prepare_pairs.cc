@@ -52,10 +52,8 @@ SourceHashes choose_held_out(std::vector<uint64_t> hashes, int64_t most) {
 }
 
 Vocabulary learn_from_sample(const CorpusRequest& request, const SourceHashes& held_out, const Survey& train) {
-  // Learning holds several times its text.
-  constexpr double kMostBytes = 128e6;
   const double share = std::min(request.settings.vocabulary_sample() / static_cast<double>(train.source_hashes.size()),
-                                kMostBytes / static_cast<double>(train.bytes));
+                                kSampleBytes / static_cast<double>(train.bytes));
   std::vector<std::string> sources;
   std::vector<std::string> targets;
   int64_t index = 0;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <utility>
 
@@ -46,7 +47,9 @@ Vocabulary learn_from(std::string_view text, DataSettings settings) {
     }
   }
   shuffle(passages, {});
-  passages.resize(std::min<size_t>(passages.size(), settings.vocabulary_sample()));
+  const double share = std::min(1.0, kSampleBytes / static_cast<double>(text.size()));
+  passages.resize(
+      std::min<size_t>(std::llround(share * static_cast<double>(passages.size())), settings.vocabulary_sample()));
   settings.set_source_units(settings.target_units());
   return learn_vocabulary({}, passages, settings);
 }

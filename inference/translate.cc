@@ -89,7 +89,7 @@ std::vector<Hypotheses> Translator::operator()(const Sentences& sources,
 
 Sentences Translator::encode(const std::vector<std::string>& lines) const {
   Sentences sources;
-  for (const std::string& line : lines) sources.append(card_->vocabulary.encode(Side::kSource, normalize(line)));
+  for (const std::string& line : lines) sources.append(card_->vocabulary.encode(Side::kSource, normalize_source(line)));
   return sources;
 }
 

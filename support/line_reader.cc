@@ -47,13 +47,13 @@ bool LineReader::refill() {
   if (count < 0) throw Error("cannot read {}: {}", name_, std::strerror(errno));
   buffer_.erase(0, std::exchange(position_, 0));
   const size_t kept = buffer_.size();
-  undecodable_ = !decoder_.decode({block.data(), static_cast<size_t>(count)}, buffer_);
+  if (!decoder_.decode({block.data(), static_cast<size_t>(count)}, buffer_)) fault_ = "is not";
   // UTF-16 without a byte-order mark is valid UTF-8, but for its zero bytes.
   if (const size_t zero = buffer_.find('\0', kept); zero != std::string::npos) {
     buffer_.resize(zero);
-    undecodable_ = true;
+    fault_ = "has a zero byte, so it is not";
   }
-  at_end_ = count == 0 || undecodable_;
+  at_end_ = count == 0 || fault_ != nullptr;
   return true;
 }
 
@@ -70,7 +70,7 @@ size_t LineReader::find_line_end() {
 
 void LineReader::refuse_encoding() const {
   throw Error(
-      "{}:{}: this line is not {} text. {}", name_, lines_read_ + 1, form_.encoding.value_or("UTF-8"),
+      "{}:{}: this line {} {} text. {}", name_, lines_read_ + 1, fault_, form_.encoding.value_or("UTF-8"),
       form_.encoding ? "Name its encoding with --encoding, such as windows-1252 or utf-16" : "Save the file as UTF-8");
 }
 
@@ -88,7 +88,7 @@ std::optional<std::string> LineReader::next() {
   size_t end = find_line_end();
   while (end == buffer_.size() && refill()) end = find_line_end();
   const bool ended = end < buffer_.size();
-  if (!ended && undecodable_) refuse_encoding();
+  if (!ended && fault_ != nullptr) refuse_encoding();
   std::string line = buffer_.substr(position_, std::exchange(searched_, 0));
   position_ = ended ? end + 1 : end;
   if (lines_read_ == 0 && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());

@@ -50,7 +50,7 @@ class LineReader {
   size_t position_ = 0;  // where the next line starts
   size_t searched_ = 0;  // how much of that line is known to have no LF
   bool at_end_ = false;
-  bool undecodable_ = false;  // what follows the buffer
+  const char* fault_ = nullptr;  // of the bytes that follow the buffer
   int64_t lines_read_ = 0;
 };
 

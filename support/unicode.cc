@@ -74,7 +74,9 @@ bool is_space(char32_t code_point) {
   return u_isUWhiteSpace(static_cast<UChar32>(code_point)) != 0 || (code_point >= 0x1C && code_point <= 0x1F);
 }
 
-std::string normalize(std::string_view text) {
+namespace {
+
+std::string normalize(std::string_view text, bool all_spaces) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::UnicodeString composed = icu::Normalizer2::getNFCInstance(status)->normalize(from_utf8(text), status);
   if (U_FAILURE(status) != 0) throw Error("cannot normalise text: {}", u_errorName(status));
@@ -84,7 +86,7 @@ std::string normalize(std::string_view text) {
   bool blank = true;
   for (int32_t i = 0; i < composed.length(); i = composed.moveIndex32(i, 1)) {
     const UChar32 c = composed.char32At(i);
-    if (separates_words(c)) {
+    if (separates_words(c) || (all_spaces && is_space(c))) {
       after_space = true;
       continue;
     }
@@ -95,5 +97,11 @@ std::string normalize(std::string_view text) {
   }
   return blank ? std::string() : utf8_of(result);
 }
+
+}  // namespace
+
+std::string normalize(std::string_view text) { return normalize(text, /*all_spaces=*/false); }
+
+std::string normalize_source(std::string_view text) { return normalize(text, /*all_spaces=*/true); }
 
 }  // namespace revdarts

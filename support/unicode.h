@@ -31,5 +31,7 @@ bool is_space(char32_t code_point);
 
 // Text as models see it: composed (NFC), with each run of breaking spaces and controls made one space, and trimmed.
 std::string normalize(std::string_view text);
+// The same, with no-break spaces too. A translation may need to write them, but to its reader they are spaces.
+std::string normalize_source(std::string_view text);
 
 }  // namespace revdarts

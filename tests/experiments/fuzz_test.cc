@@ -111,7 +111,7 @@ TEST_F(Fuzz, Configs) {
   fuzz(600, {texts.begin(), texts.end()}, [](const std::string& text) { build_supernet(tiny_config(text)); });
   fuzz(600,
        {"model.heads=2", "space.encoder_ops=ffn,conv3", "space.norm=post", "search.training.rate=0.1", "model.length=9",
-        "space.decoder=layer { node { op: \"ffn\" } node { } node { op: \"cross_attention\" } }"},
+        R"(space.decoder=layer { node { op: "ffn" } node { } node { op: "cross_attention" } })"},
        [](const std::string& text) {
          Config config = tiny_config();
          const auto [path, value] = split_assignment(text, "set");

@@ -45,7 +45,7 @@ def test_corpora(tmp_path):
     blanks = ["\n" + side.replace("\n", "\n\n", 5) + " \n" for side in SIDES]
     assert checksum(tmp_path / "blank lines", blanks) == clean
     assert "up to date" in prepare(tmp_path / "clean", blanks)
-    for space in ("\t", "\r", "\u2028"):
+    for space in ("\t", "\r", "\u2028", "\xa0"):
         assert checksum(tmp_path / repr(space), [SIDES[0].replace(" ", space), SIDES[1]]) == clean
 
 
@@ -96,7 +96,7 @@ def from_german(shared, tiny):
 
 def test_translate(from_german):
     text, expected = "fünf\n\nzwei fünf\n", "five\n\ntwo five\n"
-    for saved in (text, in_every_form(text), *(text.replace(" ", space) for space in "\t\r\u2028")):
+    for saved in (text, in_every_form(text), *(text.replace(" ", space) for space in "\t\r\u2028\xa0")):
         assert revdarts(*from_german, stdin=saved).out == expected
     for encoding in ("latin1", "utf-16"):
         assert revdarts(*from_german, "--encoding", encoding, stdin=text.encode(encoding)).out == expected
