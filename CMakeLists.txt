@@ -25,6 +25,12 @@ foreach(folder support data search_spaces kernels reversible supernet inference 
   add_subdirectory(${folder})
 endforeach()
 
+# These hold Protobuf's printers and parsers, whose hash tables must keep the layout that the library was built with.
+if(REVDARTS_SANITIZE)
+  target_compile_definitions(revdarts_support PRIVATE NDEBUG_SANITIZER)
+  target_compile_definitions(revdarts_search_spaces PRIVATE NDEBUG_SANITIZER)
+endif()
+
 if(REVDARTS_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -31,6 +31,24 @@ TEST(Training, TheChunkedLossEqualsLibTorchsOnWholeLogits) {
   EXPECT_NEAR(batch_loss(*model, batch, {}, 0.1).smoothed, expected, kFloatTolerance * expected);
 }
 
+TEST(Training, WhatIsNotFiniteChangesNoWeight) {
+  const Batch batch = whole_batch(random_pairs(3, 6));
+  for (const char* space : {"", "space { backbone: RESIDUAL }"}) {
+    for (const bool in_gradient : {false, true}) {
+      const auto model = make_model(supernet_spec(tiny_config(space)), kTuned);
+      ParameterSet& weights = model->weights();
+      weights.set_trainable(true);
+      // These weights are finite, but their logits are not.
+      in_gradient ? weights.gradients()[0][0].fill_(NAN) : weights.all().front().value.fill_(3e38);
+      const Tensor before = weights.values().clone();
+      Learner learner(*model, {});
+      EXPECT_THROW(learner.update(batch, 0.1, {}), reversible::Divergence);
+      EXPECT_TRUE(weights.values().equal(before));
+      EXPECT_EQ(learner.optimizer().steps(), 0);
+    }
+  }
+}
+
 // In float64, where a change of shape cannot move a value to another point of the grid.
 TEST(Training, SlicesGiveTheWholeBatchsGradientWithItsDropout) {
   const auto model = make_model(supernet_spec(tiny_config()), kFloat64);
