@@ -93,8 +93,7 @@ void run_compare(const Arguments& arguments) {
   const std::string split = split_of(arguments);
   const int64_t seeds = arguments.count("seeds", 3, kMostRuns);
   const auto jobs = static_cast<int>(arguments.count("jobs", 1, kMostRuns));
-  ComputeSettings& compute = *request.config.mutable_compute();
-  compute.set_threads(std::max(1, kernels::use_threads(compute) / jobs));
+  request.config.mutable_compute()->set_threads(std::max(1, kernels::use_threads(request.config.compute()) / jobs));
 
   const Corpus corpus = Corpus::load(arguments.get("data"));
   corpus.held_out(split);
@@ -110,7 +109,7 @@ void run_compare(const Arguments& arguments) {
   if (arguments.has("trial")) {
     const int64_t number = arguments.count("trial", 1);
     if (number > std::ssize(trials)) throw UsageError("--trial must be from 1 to {}, not {}", trials.size(), number);
-    kernels::use_threads(compute);
+    kernels::use_threads(request.config.compute());
     return fail_if_interrupted(trials[number - 1].run(stop));
   }
 
