@@ -136,6 +136,24 @@ int64_t step_down(const std::vector<Part>& parts, std::vector<Option>& chosen, i
   return from == nullptr ? 0 : std::exchange(*from, *to).bytes - to->bytes;
 }
 
+// Takes the step back that fits in `room` and wins most, or else is largest. Returns whether there was one.
+bool step_up(const std::vector<Part>& parts, std::vector<Option>& chosen, int64_t room) {
+  std::pair<double, int64_t> most{0, 0};
+  Option* from = nullptr;
+  const Option* to = nullptr;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    for (const Option& option : parts[i].options) {
+      const std::pair step(chosen[i].loss - option.loss, option.bytes - chosen[i].bytes);
+      if (step.second <= 0 || step.second > room || step <= most) continue;
+      most = step;
+      from = &chosen[i];
+      to = &option;
+    }
+  }
+  if (from != nullptr) *from = *to;
+  return from != nullptr;
+}
+
 }  // namespace
 
 int64_t file_bytes(const Draft& draft) {
@@ -170,7 +188,8 @@ bool fit_to_size(Draft& draft, int64_t bytes, const Corpus& corpus, const Probe&
     progress.update(static_cast<int64_t>(i) + 1, "measuring the parts");
   }
   // Scales and masks bring entries of their own into the file, so its size is measured again until it fits.
-  for (int64_t excess = 0; (excess = file_bytes(with(draft, parts, chosen)) - bytes) > 0;) {
+  const auto room = [&](const std::vector<Option>& options) { return bytes - file_bytes(with(draft, parts, options)); };
+  for (int64_t excess = 0; (excess = -room(chosen)) > 0;) {
     while (excess > 0) {
       const int64_t saved = step_down(parts, chosen, excess);
       if (saved == 0) {
@@ -180,6 +199,8 @@ bool fit_to_size(Draft& draft, int64_t bytes, const Corpus& corpus, const Probe&
       excess -= saved;
     }
   }
+  // The last step may have saved far more than was needed.
+  for (std::vector larger = chosen; step_up(parts, larger, room(chosen)) && room(larger) >= 0;) chosen = larger;
   draft = with(draft, parts, chosen);
   return std::ranges::any_of(chosen, [](const Option& option) { return option.shape > 0 || option.storage > 1; });
 }
