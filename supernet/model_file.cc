@@ -58,6 +58,19 @@ bool is_buildable(const ModelSpec& spec) {
          (!spec.has_encoder() || is_buildable(spec, spec.encoder())) && is_buildable(spec, spec.decoder());
 }
 
+// The file may be whole, and from a later release or a program with operations of its own.
+void check_operations(const ModelSpec& spec, const std::string& file) {
+  const Catalogue known = operation_catalogue();
+  for (const bool decoder : stacks_in(spec)) {
+    for (const ModelSpec::Node& node : stack_of(spec, decoder).node()) {
+      for (const std::string& name : node.op()) {
+        if (std::ranges::count(known, name, &OperationInfo::name) > 0) continue;
+        throw Error("{} uses the operation \"{}\", which this revdarts does not have", file, name);
+      }
+    }
+  }
+}
+
 // Before anything is allocated: the file may be from anyone.
 void check(const ModelCard& card, int64_t file_bytes) {
   const ModelDescription& description = card.description;
@@ -79,8 +92,9 @@ ModelCard ModelCard::load(const Hdf5Reader& file) {
   blaming(file.name(), [&] {
     if (std::ssize(description) > kLargestDescription) throw Error("its description is too long");
     parse_text(description, "description", card.description);
-    check(card, file.bytes());
   });
+  check_operations(card.description.spec(), file.name());
+  blaming(file.name(), [&] { check(card, file.bytes()); });
   return card;
 }
 

@@ -65,14 +65,14 @@ def ranks_of(process):
 
 
 def test_a_rank_that_dies_or_is_told_to_stop_stops_all_and_changes_nothing(retrain, tmp_path):
-    words = [*retrain, "--genotype", "random", "--steps", 200, "--set", "retrain.training.checkpoint_seconds=0.05"]
+    words = [*retrain, "--genotype", "random", "--steps", 500, "--set", "retrain.training.checkpoint_seconds=0.05"]
     revdarts(*words, "--out", tmp_path / "straight", ranks=2)
     run = tmp_path / "stopped"
     for lines, victim, how in [
         (5, 1, signal.SIGKILL),
-        (15, 0, signal.SIGKILL),
-        (25, 1, signal.SIGTERM),
-        (35, None, signal.SIGTERM),
+        (50, 0, signal.SIGKILL),
+        (100, 1, signal.SIGTERM),
+        (150, None, signal.SIGTERM),
     ]:
         process = start(command(*words, ranks=2), run, lines)
         os.kill(process.pid if victim is None else ranks_of(process)[victim], how)

@@ -128,7 +128,7 @@ def test_divergence_stops_the_run_and_spares_the_checkpoint(search, tmp_path):
 
 def test_a_loss_that_explodes_but_stays_finite_is_divergence_too(retrain, tmp_path):
     words = [*retrain, "--genotype", "transformer", "--steps", 60, "--set", "retrain.training.rate=10"]
-    assert "where guessing gives" in revdarts(*words, "--out", tmp_path, status=1).err
+    assert "where guessing gives" in revdarts(*words, "--precision", "fp32", "--out", tmp_path, status=1).err
     assert not (tmp_path / "model.h5").exists()
 
 

@@ -74,5 +74,20 @@ TEST_F(Models, AReloadedModelGivesTheSameLogits) {
   EXPECT_THAT([&] { check_vocabulary(loaded.card, "model.h5", other); }, fails_with("--vocabulary-from model.h5"));
 }
 
+TEST_F(Models, AFileThatCannotBeBuiltIsRefusedByName) {
+  const StoredModel stored = make_stored(describe_genotype(kMixedGenotype, {2, 2}), kTuned);
+  const auto loading = [&](const std::string& change) {
+    ModelCard card = stored.card;
+    card.description.mutable_spec()->MergeFrom(parse_text<ModelSpec>(change, "test"));
+    save_model(path("model.h5"), card, *stored.model);
+    return [&] { StoredModel::load({path("model.h5"), kModelFormat}, kTuned); };
+  };
+  EXPECT_THAT(loading("width: 60000"), fails_with("model.h5", "more weights than it can hold"));
+  EXPECT_THAT(loading("hashing { rounds: 1000000 }"), fails_with("model.h5", "sizes"));
+  EXPECT_THAT(loading(R"(decoder { node { op: "novel" } })"), fails_with("model.h5 uses the operation", "novel"));
+  stored.model->weights().values()[0][0] = NAN;
+  EXPECT_THAT(loading(""), fails_with("model.h5", "not finite"));
+}
+
 }  // namespace
 }  // namespace revdarts
