@@ -131,9 +131,8 @@ def test_chinese_and_japanese_work_with_the_default_settings(tokenizer, forward,
     files = write_pairs(tmp_path / "text", pairs if forward else [pair[::-1] for pair in pairs])
     revdarts("prepare", "--train", *files, "--out", tmp_path / "corpus.h5")
     data = ["--data", tmp_path / "corpus.h5"]
-    revdarts(
-        "retrain", *data, *tiny, "--genotype", "transformer", "--width", 48, "--steps", 300, "--out", tmp_path / "m"
-    )
+    options = ["--genotype", "transformer", "--width", 48, "--steps", 600, "--set", "retrain.training.dropout=0"]
+    revdarts("retrain", *data, *tiny, *options, "--out", tmp_path / "m")
     scores = json.loads(revdarts("evaluate", tmp_path / "m", *data, "--json").out)
     assert f"tok:{tokenizer}|" in scores["bleu_signature"]
     assert scores["bleu"] > 10
