@@ -7,6 +7,7 @@
 
 #include "support/machine.h"
 #include "support/text_format.h"
+#include "training/events.h"
 #include "training/loss.h"
 #include "training/ranks.h"
 #include "training/schedule.h"
@@ -24,7 +25,9 @@ class Loop {
  public:
   Loop(const Run& run, Trainee& trainee) : run_(&run), trainee_(&trainee), state_(restore()) {
     state_.set_total_steps(run.settings.steps());
-    if (ranks::is_first()) metrics_.emplace(run.folder->metrics(), state_.metrics_bytes());
+    if (!ranks::is_first()) return;
+    metrics_.emplace(run.folder->metrics(), state_.metrics_bytes());
+    events_.emplace(run.folder->metrics(), run.card.description.architecture());
   }
 
   Outcome run(const StopRequest& stop) {
@@ -106,6 +109,7 @@ class Loop {
       if (validates) validate(line);
       line["seconds"] = state_.seconds() + clock.seconds();
       if (metrics_) metrics_->append(line);
+      if (events_) events_->append(line);
     }
     state_.set_seconds(state_.seconds() + clock.seconds());
     return report;
@@ -142,7 +146,8 @@ class Loop {
   Trainee* trainee_;
   int64_t done_ = 0;
   LoopState state_;
-  std::optional<MetricsFile> metrics_;  // the first rank's
+  std::optional<MetricsFile> metrics_;  // these two are the first rank's
+  std::optional<EventFile> events_;
   Stopwatch since_saved_;
 };
 
