@@ -3,8 +3,11 @@
 #include <ATen/ops/zeros_like.h>
 
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "inference/exit_tuning.h"
+#include "inference/scores.h"
+#include "inference/translate.h"
 #include "retrain/compression/latent_weights.h"
 #include "retrain/depth_plan.h"
 #include "supernet/spec.h"
@@ -17,6 +20,35 @@ namespace {
 
 constexpr const char* kSelection = "training/selection";
 constexpr const char* kWeightSum = "training/weight_sum";
+constexpr int64_t kScoredPairs = 500;
+
+// A copy, as `translate` will run it.
+std::unique_ptr<Model> for_translating(const ModelSpec& spec, const Model& trained) {
+  kernels::Path path = trained.path();
+  path.type = at::kFloat;
+  auto model = std::make_unique<Model>(for_inference(spec, 0), path);
+  model->allocate();
+  model->weights().values().copy_(trained.weights().values());
+  return model;
+}
+
+// Greedy, and on a few pairs: enough for a curve, at little cost.
+void add_scores(const Run& run, Json& metrics) {
+  const Pairs& valid = run.corpus->valid;
+  Sentences sources;
+  std::vector<std::string> references;
+  const std::vector<int64_t> usable = run.corpus->usable(valid);
+  for (const int64_t pair : usable | std::views::take(kScoredPairs)) {
+    sources.append(valid.source[pair]);
+    references.push_back(valid.references[pair]);
+  }
+  DecodingSettings greedy;
+  greedy.set_beam(1);
+  const std::unique_ptr<Model> model = for_translating(run.card.description.spec(), *run.model);
+  const Translator translator(run.card, *model, greedy);
+  const Scores scores = score(translator.best_lines(translator(sources)), references, suited_to({}, references));
+  metrics.update({{"valid_bleu", scores.bleu}, {"valid_chrf", scores.chrf}, {"valid_exact", scores.exact}});
+}
 
 class Retraining final : public Trainee {
  public:
@@ -50,6 +82,7 @@ class Retraining final : public Trainee {
   }
 
   void validated(int64_t steps_done, double loss, Json& metrics) override {
+    if (!run_->corpus->is_text()) ranks::on_first([&] { add_scores(*run_, metrics); });
     if (loss < state_.best_loss() && latent_.are_pruned()) {
       state_.set_best_loss(loss);
       ranks::on_first([&] { save_model(best_path(), run_->card_at(steps_done), *run_->model); });
@@ -102,15 +135,10 @@ class Retraining final : public Trainee {
         averaged_loss, averaged_wins ? "averaged" : "best");
   }
 
-  // On the model as `translate` will run it.
   void tune_exits(ModelCard& card, const Model& trained) const {
-    kernels::Path path = trained.path();
-    path.type = at::kFloat;
-    Model model(for_inference(card.description.spec(), 0), path);
-    model.allocate();
-    model.weights().values().copy_(trained.weights().values());
+    const std::unique_ptr<Model> model = for_translating(card.description.spec(), trained);
     const ExitSettings& exits = settings_.exits();
-    const std::vector<Halting> tuned = tune_halting(card, model, run_->corpus->valid, exits.max_loss(), exits.beam());
+    const std::vector<Halting> tuned = tune_halting(card, *model, run_->corpus->valid, exits.max_loss(), exits.beam());
     card.description.mutable_halting()->Assign(tuned.begin(), tuned.end());
     log("{}: the default exit rule is {}: mean exit {:.2f}, validation BLEU {:.2f}", run_->label,
         Halting::Rule_Name(tuned[0].rule()), tuned[0].mean_exit(), tuned[0].bleu());

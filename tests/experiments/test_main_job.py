@@ -94,6 +94,17 @@ def test_the_model_is_the_better_of_the_best_and_the_averaged(run):
     assert inspect(run)["checksum"] == inspect(run / "retrain" / f"{winner}.h5")["checksum"]
 
 
+def test_each_validation_has_greedy_scores(run):
+    validations = {line["step"]: line for line in metrics(run / "retrain") if "valid_loss" in line}
+    assert all("valid_bleu" in line for line in validations.values())
+    best = run / "retrain" / "best.h5"
+    scores = json.loads(revdarts("evaluate", best, "--data", run / "corpus.h5", "--beam", 1, "--json").out)
+    line = validations[inspect(best)["step"]]
+    assert [line[f"valid_{key}"] for key in ("bleu", "chrf", "exact")] == pytest.approx(
+        [scores[key] for key in ("bleu", "chrf", "exact")], abs=0.01
+    )
+
+
 def test_fine_tuning_starts_from_the_model_and_needs_its_vocabulary(run, tmp_path):
     text = ["--train", *write_pairs(tmp_path / "new", number_pairs(60, 3, longest=1))]
     revdarts("prepare", *text, "--source-units", "words", "--out", tmp_path / "own.h5")
