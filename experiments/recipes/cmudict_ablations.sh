@@ -17,8 +17,8 @@ options=("${@:3}")
 # ablation NAME [OPTION...]
 ablation() {
   echo "$1"
-  "$revdarts" compare --data "$corpus" --config cmudict --genotype search --parameters 800K --metric exact \
-    --out "$out/$1" "${@:2}" "${options[@]}"
+  "$revdarts" compare --data "$corpus" --config cmudict --genotype search --width 96 --parameters 300K \
+    --metric exact --out "$out/$1" "${@:2}" "${options[@]}"
 }
 
 ablation defaults
@@ -27,7 +27,7 @@ ablation no-repairs --set search.families=false --set search.drop_stages=0 --set
 ablation splits-3-4 --set space.encoder_splits=3 --set space.decoder_splits=4
 ablation mean-pooling --set space.pooling=mean
 ablation block-of-1 --set space.block_layers=1
-ablation search-width-96 --set search.width=96
+ablation search-width-48 --set search.width=48
 ablation single-path --config single-path
 ablation plain-darts --config plain-darts
 ablation post-norm --set space.norm=post

@@ -14,7 +14,7 @@ WORDS = {"one": "eins", "two": "zwei", "three": "drei", "four": "vier", "five": 
 TINY = """
 model { width: 24 embedding: 16 heads: 2 }
 search { training { batch_tokens: 256 log_every: 2 } }
-retrain { layers: 2 training { batch_tokens: 256 log_every: 2 } }
+retrain { layers: 2 training { rate: 0.003 batch_tokens: 256 log_every: 2 } }
 """
 
 
