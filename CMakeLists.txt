@@ -19,6 +19,17 @@ if(REVDARTS_SANITIZE)
 endif()
 
 include(cmake/dependencies.cmake)
+find_package(MPI COMPONENTS C)
+# Reports hold plotly.js, which Plotly's Python package carries.
+find_package(Python REQUIRED COMPONENTS Interpreter)
+find_file(PLOTLY_JS plotly.min.js HINTS "${Python_SITELIB}/plotly/package_data" REQUIRED)
+
+# One search path for libraries, before and after installing. CMake would pad one that it must rewrite with empty
+# entries, and those mean the folder that the user happens to be in.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_INSTALL_RPATH "$ORIGIN" "$ORIGIN/../lib/revdarts" "${TORCH_INSTALL_PREFIX}/lib")
+
 include(cmake/folders.cmake)
 
 foreach(folder support data search_spaces kernels reversible supernet inference training search retrain experiments)
@@ -30,6 +41,8 @@ if(REVDARTS_SANITIZE)
   target_compile_definitions(revdarts_support PRIVATE NDEBUG_SANITIZER)
   target_compile_definitions(revdarts_search_spaces PRIVATE NDEBUG_SANITIZER)
 endif()
+
+include(cmake/install.cmake)
 
 if(REVDARTS_TESTS)
   enable_testing()

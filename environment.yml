@@ -25,6 +25,7 @@ dependencies:
   - indicators=2.3
   - mimalloc=3.4
   - mpich=5.0
+  - plotly=7.1
   # Tests, the demo's data and lint
   - gtest=1.17
   - gmock=1.17

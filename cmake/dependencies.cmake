@@ -1,3 +1,4 @@
+# Of the libraries. An installed revdarts finds them for its users with this file too.
 find_package(Protobuf CONFIG REQUIRED)
 # Without a GPU to look at, LibTorch would choose architectures that newer toolkits refuse.
 set(TORCH_CUDA_ARCH_LIST "7.5 8.0 9.0+PTX" CACHE STRING "GPU architectures, with a LibTorch for CUDA")
@@ -21,9 +22,10 @@ find_package(ZLIB REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(indicators CONFIG REQUIRED)
-find_package(MPI COMPONENTS C)
-
-find_library(SENTENCEPIECE_LIBRARY sentencepiece REQUIRED)
-find_library(SENTENCEPIECE_TRAIN_LIBRARY sentencepiece_train REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_package(mimalloc CONFIG REQUIRED)
+
+foreach(name IN ITEMS sentencepiece sentencepiece_train xxhash)
+  find_library(${name}_LIBRARY ${name} REQUIRED)
+  add_library(revdarts::${name} UNKNOWN IMPORTED)
+  set_target_properties(revdarts::${name} PROPERTIES IMPORTED_LOCATION "${${name}_LIBRARY}")
+endforeach()

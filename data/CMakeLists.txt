@@ -1,3 +1,3 @@
 revdarts_folder(
   USES support
-  PRIVATE HighFive::HighFive TBB::tbb ${SENTENCEPIECE_LIBRARY} ${SENTENCEPIECE_TRAIN_LIBRARY})
+  PRIVATE HighFive::HighFive TBB::tbb revdarts::sentencepiece revdarts::sentencepiece_train)

@@ -91,7 +91,7 @@ Arguments::Arguments(const Command& command, const std::vector<std::string>& wor
     : command_(&command), words_(words) {
   for (const po::option& option : parse(command, words)) {
     const bool positional = option.position_key >= 0;
-    if (positional && (command.operand.empty() || has(kOperand))) {
+    if (positional && (command.operand.empty() || (has(kOperand) && !command.operand.ends_with("...")))) {
       throw UsageError("{0} does not expect \"{1}\". See `revdarts {0} --help`", command.name, option.value.front());
     }
     std::vector<std::string>& values = values_[positional ? kOperand : option.string_key];
@@ -114,10 +114,10 @@ const std::vector<std::string>& Arguments::all(const std::string& flag) const {
   return values_.at(flag);
 }
 
-const std::string& Arguments::operand() const {
+const std::vector<std::string>& Arguments::operands() const {
   if (!has(kOperand))
     throw UsageError("{} needs {}. For example: {}", command_->name, command_->operand, command_->example);
-  return get(kOperand);
+  return all(kOperand);
 }
 
 int64_t Arguments::count(const std::string& flag, int64_t usual, int64_t most) const {

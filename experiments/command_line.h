@@ -27,7 +27,7 @@ struct Command {
   std::string name;
   std::string summary;
   std::string example;
-  std::string operand;  // the placeholder of its one positional argument, if it has one
+  std::string operand;  // the placeholder of its positional argument, if it has one; with "..." of any number
   std::vector<Flag> flags;
   void (*run)(const Arguments&);
   bool on_ranks = false;  // under mpiexec its processes work together
@@ -42,7 +42,8 @@ class Arguments {
   // These throw if the flag was not given.
   const std::vector<std::string>& all(const std::string& flag) const;
   const std::string& get(const std::string& flag) const { return all(flag).front(); }
-  const std::string& operand() const;
+  const std::vector<std::string>& operands() const;
+  const std::string& operand() const { return operands().front(); }
   // As they were typed, after the command's name.
   const std::vector<std::string>& words() const { return words_; }
 

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "data/batches.h"
+#include "experiments/resources.h"
 #include "inference/score_tokenizer.h"
 #include "retrain/compression/methods.h"
 #include "retrain/sizing.h"
@@ -16,16 +17,12 @@
 namespace revdarts {
 
 const std::map<std::string, std::string>& presets() {
-  static const std::map<std::string, std::string> all = {
-#include "experiments/presets.inc"
-  };
+  static const std::map<std::string, std::string> all = resources_in("presets");
   return all;
 }
 
 const std::map<std::string, std::string>& genotype_presets() {
-  static const std::map<std::string, std::string> all = {
-#include "experiments/genotypes.inc"
-  };
+  static const std::map<std::string, std::string> all = resources_in("genotypes");
   return all;
 }
 

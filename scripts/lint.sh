@@ -16,7 +16,7 @@ if [[ ${1:-} == --fix-format ]]; then
 fi
 
 sources '*.cc' '*.h' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
-sources '*.sh' dev .ci/run | xargs shellcheck --external-sources
+sources '*.sh' '*.bash' dev .ci/run | xargs shellcheck --external-sources
 ruff format --quiet --check .
 ruff check --quiet .
 sources 'experiments/*.py' | xargs mypy --cache-dir build/mypy
@@ -37,7 +37,7 @@ changed() {
   for file in $(sources '*.cc'); do
     stamp=$passed/${file//\//.}
     object=$(echo build/"${file%%/*}"/CMakeFiles/*.dir/"${file#*/}".o)
-    if [[ ! -f $stamp || $object -nt $stamp || .clang-tidy -nt $stamp ]]; then echo "$file $stamp"; fi
+    if [[ ! -f $stamp || $file -nt $stamp || $object -nt $stamp || .clang-tidy -nt $stamp ]]; then echo "$file $stamp"; fi
   done
 }
 

@@ -1,3 +1,3 @@
 revdarts_folder(
   PUBLIC fmt::fmt protobuf::libprotobuf
-  PRIVATE ICU::uc ZLIB::ZLIB TBB::tbb indicators::indicators ${XXHASH_LIBRARY})
+  PRIVATE ICU::uc ZLIB::ZLIB TBB::tbb indicators::indicators revdarts::xxhash)

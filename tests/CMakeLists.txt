@@ -1,7 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
-find_package(Python REQUIRED COMPONENTS Interpreter)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(revdarts_tests ${sources})
 target_include_directories(revdarts_tests PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(revdarts_tests PRIVATE revdarts_experiments revdarts_warnings GTest::gmock_main HighFive::HighFive)
@@ -23,7 +22,7 @@ endforeach()
 
 if(TARGET revdarts_mpi)
   add_dependencies(revdarts_tests revdarts_mpi)
-  set_property(TARGET revdarts_tests APPEND PROPERTY BUILD_RPATH "${PROJECT_BINARY_DIR}")
+  set_property(TARGET revdarts_tests APPEND PROPERTY INSTALL_RPATH "${PROJECT_BINARY_DIR}")
   foreach(count IN ITEMS 2 3)
     add_test(NAME Ranks${count} COMMAND "${MPIEXEC_EXECUTABLE}" -n ${count} $<TARGET_FILE:revdarts_tests> --gtest_filter=Ranks.*)
     set_tests_properties(Ranks${count} PROPERTIES FAIL_REGULAR_EXPRESSION "Running 0 tests;SKIPPED")
@@ -37,3 +36,13 @@ foreach(script IN LISTS scripts)
   add_test(NAME ${name} COMMAND Python::Interpreter -m pytest --quiet -p no:cacheprovider "${script}")
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "REVDARTS=$<TARGET_FILE:revdarts>;MPIEXEC=${MPIEXEC_EXECUTABLE}")
 endforeach()
+
+# For `./dev interop`.
+add_executable(revdarts_logits experiments/interop/logits.cc)
+target_link_libraries(revdarts_logits PRIVATE revdarts_training revdarts_warnings)
+target_precompile_headers(revdarts_logits REUSE_FROM revdarts_precompiled)
+
+# That suite builds the examples against an installed revdarts. This only tells clang-tidy how to read them.
+file(GLOB examples CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/*.cc")
+add_library(revdarts_examples OBJECT EXCLUDE_FROM_ALL ${examples})
+target_link_libraries(revdarts_examples PRIVATE revdarts_experiments revdarts_warnings)

@@ -47,8 +47,8 @@ void RunFolder::claim(const google::protobuf::Message& config) {
     refuse_changes(record, config);
     if (read_text(record) == text) return;
   } else {
-    for (const char* name :
-         {"checkpoint.h5", "model.h5", "best.h5", "averaged.h5", "distilled.h5", "genotype.txtpb", "metrics.jsonl"}) {
+    for (const char* name : {"checkpoint.h5", "model.h5", "best.h5", "averaged.h5", "distilled.h5", "genotype.txtpb",
+                             "metrics.jsonl", "report.html"}) {
       if (!fs::exists(path_ / name)) continue;
       throw UsageError("{} is not a run's folder, but has a {} that would be overwritten. Choose another --out",
                        path_.string(), name);

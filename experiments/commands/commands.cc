@@ -18,10 +18,11 @@ std::string overview(const std::vector<Command>& commands) {
 }  // namespace
 
 void run_command_line(const std::vector<std::string>& words) {
-  const std::vector<Command> commands = {run_command(),      prepare_command(),   search_command(),   export_command(),
-                                         retrain_command(),  translate_command(), generate_command(), score_command(),
-                                         evaluate_command(), compare_command(),   compress_command(), inspect_command(),
-                                         settings_command(), bench_command()};
+  const std::vector<Command> commands = {
+      run_command(),      prepare_command(),   search_command(),     export_command(),
+      retrain_command(),  translate_command(), generate_command(),   score_command(),
+      evaluate_command(), compare_command(),   compress_command(),   report_command(),
+      inspect_command(),  settings_command(),  completion_command(), bench_command()};
   if (words.empty()) throw UsageError("no command was given.\n{}", overview(commands));
   const std::string& name = words.front();
   if (name == "--help" || name == "-h" || name == "help") {

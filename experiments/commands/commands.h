@@ -25,8 +25,10 @@ Command evaluate_command();
 Command run_command();
 Command compare_command();
 Command compress_command();
+Command report_command();
 Command inspect_command();
 Command settings_command();
+Command completion_command();
 Command bench_command();
 
 // What `run` shares with the commands that it chains.

@@ -1,6 +1,7 @@
 #include "experiments/commands/commands.h"
 #include "experiments/config.h"
 #include "experiments/genotypes.h"
+#include "experiments/report/page.h"
 #include "experiments/stages.h"
 #include "retrain/sizing.h"
 #include "search/search.h"
@@ -54,8 +55,12 @@ void publish_genotype(const fs::path& search, const fs::path& file) {
   write_text(exported, text);
 }
 
+bool is_up_to_date(const fs::path& file, const fs::path& source) {
+  return fs::exists(file) && fs::last_write_time(file) >= fs::last_write_time(source);
+}
+
 void publish_model(const fs::path& from, const fs::path& to) {
-  if (fs::exists(to) && fs::last_write_time(to) >= fs::last_write_time(from)) return;
+  if (is_up_to_date(to, from)) return;
   AtomicFile copy(to);
   fs::copy_file(from, copy.temporary(), fs::copy_options::overwrite_existing);
   copy.commit();
@@ -97,6 +102,10 @@ void run_all(const Arguments& arguments) {
   publish_model(out / "retrain" / "model.h5", folder.model());
   const std::string split = corpus.test.size() > 0 ? "test" : "valid";
   evaluate(folder.model(), std::move(corpus), split, config, arguments);
+  if (const fs::path report = out / "report.html"; !is_up_to_date(report, folder.model())) {
+    write_report(find_runs({out}), {config, split}, report);
+    log("run: see {}", report.string());
+  }
 }
 
 }  // namespace
@@ -112,7 +121,7 @@ Command run_command() {
   std::ranges::copy(budget_flags(), std::back_inserter(flags));
   std::ranges::copy(scoring_flags(), std::back_inserter(flags));
   return {.name = "run",
-          .summary = "Prepare, search, export, retrain and evaluate in one go",
+          .summary = "Prepare, search, export, retrain, evaluate and report in one go",
           .example = "revdarts run --train train.en train.de --test test.en test.de --out runs/en-de",
           .flags = flags,
           .run = run_all,

@@ -59,3 +59,8 @@ def test_validation_peaks_below_training(varied, tmp_path):
     before, after = metrics(tmp_path)[-2:]
     assert "valid_loss" in before
     assert after["resident_mib"] < 1.03 * before["resident_mib"]
+
+
+def test_no_library_is_loaded_from_the_folder_that_it_runs_in(tmp_path):
+    (tmp_path / "libz.so.1").write_text("not a library")
+    assert revdarts("--version", cwd=tmp_path).out.startswith("revdarts ")
