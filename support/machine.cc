@@ -54,8 +54,10 @@ int64_t memory_limit_bytes(int sharers) {
       limit = static_cast<int64_t>(space.rlim_cur);
     }
   }
-  return std::min({limit, group_limit("::", "/sys/fs/cgroup", "memory.max"),
-                   group_limit(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes")});
+  // The ranks of a job are in one group, so they share its limit too.
+  const int64_t of_group = std::min(group_limit("::", "/sys/fs/cgroup", "memory.max"),
+                                    group_limit(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes"));
+  return std::min(limit, of_group / sharers);
 }
 
 }  // namespace revdarts

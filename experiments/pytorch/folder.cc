@@ -30,7 +30,7 @@ std::string without_unused(const std::string& source) {
   for (const std::string& part : parts | std::views::reverse | std::views::drop(1)) {
     std::smatch defined;
     if (std::regex_search(part, defined, std::regex(R"(^(?:class|def) (\w+))")) &&
-        !std::regex_search(kept, std::regex(fmt::format(R"([^\w.]{}[(\]])", defined.str(1)))))
+        !std::regex_search(kept, std::regex(fmt::format(R"([^\w.]{}[()\]])", defined.str(1)))))
       continue;
     kept = fmt::format("{}{}{}", part, kBetweenDefinitions, kept);
   }

@@ -235,25 +235,21 @@ class Zero(nn.Module):
         return torch.zeros_like(pooled)
 
 
-class PreNorm(nn.Module):
+class Node(nn.Module):
     def __init__(self, operation: nn.Module, width: int, dropout: float, scale: float = 1) -> None:
         super().__init__()
         self.operation, self.scale = operation, scale
         self.norm = nn.LayerNorm(width)
         self.dropout = nn.Dropout(dropout)
 
+
+class PreNorm(Node):
     def forward(self, pooled: Tensor, context: Context) -> Tensor:
         y: Tensor = self.dropout(self.operation(self.norm(pooled), context))
         return self.scale * y
 
 
-class PostNorm(nn.Module):
-    def __init__(self, operation: nn.Module, width: int, dropout: float, scale: float = 1) -> None:
-        super().__init__()
-        self.operation, self.scale = operation, scale
-        self.norm = nn.LayerNorm(width)
-        self.dropout = nn.Dropout(dropout)
-
+class PostNorm(Node):
     def forward(self, pooled: Tensor, context: Context) -> Tensor:
         y: Tensor = self.norm(pooled + self.dropout(self.operation(pooled, context)))
         return self.scale * y
