@@ -1,4 +1,4 @@
-"""Plots BLEU against size, a line for each genotype, from the comparison.csv of `revdarts compare`. Needs matplotlib."""
+"""Plots BLEU against size for each genotype, from the comparison.csv of `revdarts compare`. Needs matplotlib."""
 
 import argparse
 import csv
