@@ -97,6 +97,14 @@ std::string Corpus::checksum() const {
   return checksum.hex();
 }
 
+std::vector<int64_t> Corpus::token_counts() const {
+  std::vector<int64_t> counts(vocabulary.size());
+  for (const Sentences* side : {&train.source, &train.target}) {
+    for (const Token token : side->tokens) ++counts[token];
+  }
+  return counts;
+}
+
 const Pairs& Corpus::held_out(std::string_view split) const {
   const Pairs& pairs = split == "test" ? test : valid;
   if (pairs.size() == 0) {

@@ -61,6 +61,9 @@ struct Corpus {
   // Of the vocabulary and the token ids.
   std::string checksum() const;
 
+  // How often each token is in the training pairs, on either side.
+  std::vector<int64_t> token_counts() const;
+
   // "valid" or "test". Throws if it has no pairs.
   const Pairs& held_out(std::string_view split) const;
 

@@ -13,6 +13,7 @@
 
 #include "support/atomic_file.h"
 #include "support/error.h"
+#include "support/integers.h"
 
 namespace revdarts {
 namespace {
@@ -79,8 +80,7 @@ HighFive::DataSetAccessProps uncached() {
 
 HighFive::DataSetCreateProps in_chunks(const std::vector<size_t>& extent, size_t count, bool deflate) {
   std::vector<hsize_t> chunk(extent.begin(), extent.end());
-  const size_t chunks = (count + kChunkElements - 1) / kChunkElements;
-  chunk[0] = (extent[0] + chunks - 1) / chunks;
+  chunk[0] = divide_up(extent[0], divide_up(count, kChunkElements));
   HighFive::DataSetCreateProps properties;
   properties.add(HighFive::Chunking(chunk));
   if (deflate) properties.add(HighFive::Deflate(6));

@@ -11,10 +11,7 @@ namespace revdarts {
 
 Tokens most_frequent_tokens(const Corpus& corpus, int64_t size) {
   constexpr int64_t kNeeded = std::numeric_limits<int64_t>::max();
-  std::vector<int64_t> counts(corpus.vocabulary.size());
-  for (const Sentences* side : {&corpus.train.source, &corpus.train.target}) {
-    for (const Token token : side->tokens) ++counts[token];
-  }
+  std::vector<int64_t> counts = corpus.token_counts();
   Tokens tokens(counts.size());
   std::iota(tokens.begin(), tokens.end(), 0);
   for (const Token token : tokens) {

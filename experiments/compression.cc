@@ -2,12 +2,14 @@
 
 #include "data/trimming.h"
 #include "experiments/config.h"
+#include "experiments/run_stage.h"
 #include "experiments/stages.h"
 #include "inference/translate.h"
 #include "retrain/compression/methods.h"
 #include "retrain/compression/probe.h"
 #include "retrain/compression/surgery.h"
 #include "retrain/retrain.h"
+#include "supernet/suitability.h"
 #include "support/settings.h"
 #include "support/text_format.h"
 #include "training/ranks.h"
@@ -132,7 +134,8 @@ class Compression {
 
   void check_tuning(const Draft& draft) const {
     const Model model(draft.spec(), kernels::training_path(record_.compute()));
-    check_memory(model, settings().training(), kTuningCopies, *corpus_, "compress.training");
+    check_memory(model, settings().training(), {.copies = kTuningCopies, .teacher_bytes = teacher_.bytes()}, *corpus_,
+                 "compress.training");
     distillation(model, draft.description());
   }
 

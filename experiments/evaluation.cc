@@ -8,10 +8,8 @@ namespace revdarts {
 Evaluation evaluate_pairs(const StoredModel& stored, const Pairs& pairs, const Config& config,
                           const std::optional<Shortlist>& shortlist) {
   const Translator translator(stored.card, *stored.model, config.decoding(), shortlist ? &*shortlist : nullptr);
-  Progress progress("translate", 0, pairs.size());
   const Stopwatch clock;
-  const std::vector<Hypotheses> translations = translator(
-      pairs.source, [&](int64_t done) { progress.update(done, fmt::format("beam {}", config.decoding().beam())); });
+  const std::vector<Hypotheses> translations = translator.with_progress(pairs.source);
   const double seconds = clock.seconds();
   return {score(translator.best_lines(translations), pairs.references, suited_to(config.scoring(), pairs.references)),
           mean_exit(translations), static_cast<double>(pairs.size()) / seconds};

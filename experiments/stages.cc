@@ -2,15 +2,13 @@
 
 #include "experiments/config.h"
 #include "experiments/genotypes.h"
-#include "inference/translate.h"
 #include "retrain/depth_plan.h"
 #include "retrain/retrain.h"
 #include "retrain/sizing.h"
 #include "search_spaces/genotype_file.h"
 #include "search_spaces/space.h"
-#include "support/machine.h"
+#include "supernet/suitability.h"
 #include "support/settings.h"
-#include "training/memory.h"
 #include "training/ranks.h"
 #include "training/schedule.h"
 
@@ -20,19 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 
 RandomKey key_of(const Config& config) { return RandomKey(config.seed()); }
-
-Config resolve(Config config, const std::string& command, const Corpus& corpus) {
-  make_explicit(config);
-  config.clear_data();
-  config.clear_decoding();
-  config.clear_scoring();
-  config.clear_generation();
-  config.clear_distillation();
-  config.clear_compress();
-  config.mutable_inputs()->set_command(command);
-  config.mutable_inputs()->set_corpus(corpus.checksum());
-  return config;
-}
 
 void fill_in_size(Config& config, ModelSettings model, Depth depth) {
   overlay(model, config.model());
@@ -52,8 +37,7 @@ void hold_to_budget(const Architecture& genotype, const ModelSpec& spec) {
              budget.limit().has_parameters() && count > budget.limit().parameters()) {
     throw UsageError(
         "the genotype's budget is {} parameters, but with these operations and this vocabulary it has {}. Give a "
-        "smaller "
-        "--width, or delete the budget from its file",
+        "smaller --width, or delete the budget from its file",
         budget.limit().parameters(), count);
   }
 }
@@ -87,30 +71,28 @@ void check_suits(const Stage& stage, const Corpus& corpus) {
   check_covers(stage.spec, longest_padded_length(corpus.train));
 }
 
-const TrainingSettings& training_of(const Config& config) {
-  return config.has_search() ? config.search().training() : config.retrain().training();
-}
-
 }  // namespace
+
+Config record_for(Config config, const std::string& command, const Corpus& corpus) {
+  make_explicit(config);
+  config.clear_data();
+  config.clear_decoding();
+  config.clear_scoring();
+  config.clear_generation();
+  config.clear_distillation();
+  config.clear_compress();
+  config.mutable_inputs()->set_command(command);
+  config.mutable_inputs()->set_corpus(corpus.checksum());
+  return config;
+}
 
 CostMeter cost_meter(const Config& config, int64_t vocabulary_size) {
   return {vocabulary_size, kernels::inference_path(config.compute()), config.decoding()};
 }
 
-void check_task(const Architecture& architecture, std::string_view name, const Corpus& corpus) {
-  if (is_language_model(architecture) == corpus.is_text()) return;
-  throw UsageError("{} {}", name,
-                   corpus.is_text() ? "has an encoder, but the corpus is a language model's one text"
-                                    : "has no encoder, but the corpus is parallel text");
-}
-
-void check_trained(const StoredModel& stored, const std::string& name) {
-  if (!stored.model->mixtures().empty()) throw Error("{} is a supernet. Export its genotype, and retrain that", name);
-}
-
 Stage plan_search(Config config, const Corpus& corpus, const fs::path& out) {
   config = fit_to_corpus(config, corpus);
-  Stage stage{resolve(config, "search", corpus), space_of(config)};
+  Stage stage{record_for(config, "search", corpus), space_of(config)};
   const Architecture& space = stage.architecture;
   stage.config.clear_retrain();
   if (space.has_budget()) {
@@ -148,7 +130,7 @@ Stage plan_retraining(Config config, const Corpus& corpus, const Architecture& g
   if (const int64_t parameters = config.retrain().parameters(); parameters > 0) {
     config.mutable_model()->set_width(width_for(parameters, genotype, config.model(), depth, vocabulary));
   }
-  Stage stage{resolve(config, "retrain", corpus), genotype, unroll(genotype, config.model(), depth, vocabulary)};
+  Stage stage{record_for(config, "retrain", corpus), genotype, unroll(genotype, config.model(), depth, vocabulary)};
   check_suits(stage, corpus);
   if (genotype.has_budget()) hold_to_budget(genotype, stage.spec);
   scale_for_skipping(stage.spec, config.retrain().depth());
@@ -206,53 +188,6 @@ Stage with_teacher(Stage stage, const std::optional<fs::path>& path, const Confi
     throw UsageError("nothing would be learned from the teacher: every setting under distillation is off");
   }
   return stage;
-}
-
-int64_t check_memory(const Stage& stage, const Corpus& corpus) {
-  const Model model(stage.spec, kernels::training_path(stage.config.compute()));
-  const int copies = stage.config.has_search() ? search_copies(stage.config.search()) : kRetrainCopies;
-  return check_memory(model, training_of(stage.config), copies, corpus, stage.config.inputs().command() + ".training");
-}
-
-int64_t check_memory(const Model& model, const TrainingSettings& settings, int copies, const Corpus& corpus,
-                     const std::string& section) {
-  const int64_t longest = longest_padded_length(corpus.train);
-  const int64_t largest_batch = std::min<int64_t>(settings.batch_tokens(), longest * corpus.train.size());
-  const MemoryEstimate memory = estimate_memory(model, settings, {largest_batch / ranks::count(), longest, copies});
-  check_fits(memory, kernels::memory_limit_bytes(model.path(), ranks::on_this_machine()), settings, section);
-  return memory.total();
-}
-
-Outcome run_stage(const Stage& stage, const Corpus& corpus, const fs::path& out, const StopRequest& stop) {
-  const Config& config = stage.config;
-  const std::string& label = config.inputs().command();
-  const RandomKey key = key_of(config).fold(label);
-  const int64_t memory = check_memory(stage, corpus);
-  Model model(stage.spec, kernels::training_path(config.compute()));
-  ModelCard card{.vocabulary = corpus.vocabulary, .config = to_text(config)};
-  *card.description.mutable_spec() = stage.spec;
-  *card.description.mutable_architecture() = stage.architecture;
-  card.description.set_training_length(longest_padded_length(corpus.train));
-  if (!corpus.is_text()) card.description.set_length_ratio(length_ratio(corpus.train));
-  std::optional<Distillation> distillation;
-  if (stage.teacher && watches_teacher(config.distillation())) {
-    distillation.emplace(stage.teacher->load(model.path()), model, card.description, config.distillation(), key);
-  }
-
-  const RunFolder folder(out, config);
-  log("{}: {} parameters at width {}; expected memory {} MiB; {}, {} threads{}", label, model.weights().count(),
-      stage.spec.width(), memory / kMebibyte, model.path().description(), kernels::use_threads(config.compute()),
-      ranks::count() > 1 ? fmt::format(", on each of {} ranks", ranks::count()) : "");
-  std::optional<Corpus> distilled;
-  if (stage.teacher && config.distillation().sequences()) {
-    distilled = stage.teacher->translate(corpus, out, stop);
-    if (!distilled) return Outcome::kStopped;
-  }
-  model.allocate();
-  stage.init ? read_tensors({*stage.init, kModelFormat}, model) : model.initialize(key);
-  const Run run{label, distilled ? &*distilled : &corpus,      &folder, &model, std::move(card), training_of(config),
-                key,   distillation ? &*distillation : nullptr};
-  return config.has_search() ? search(run, config.search(), stage.costs, stop) : retrain(run, config.retrain(), stop);
 }
 
 }  // namespace revdarts

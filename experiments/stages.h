@@ -8,7 +8,7 @@
 #include "experiments/teacher.h"
 #include "search/search.h"
 
-// Searching and retraining as the commands run them: from a user's config to a finished folder.
+// Searching and retraining as the commands plan them, from a user's config.
 namespace revdarts {
 
 // A training with every setting resolved and checked. Making one does no work and writes nothing.
@@ -21,13 +21,10 @@ struct Stage {
   std::optional<Teacher> teacher;
 };
 
+// What a training's folder keeps of the config: in full, but without the sections that no training reads.
+Config record_for(Config config, const std::string& command, const Corpus& corpus);
+
 CostMeter cost_meter(const Config& config, int64_t vocabulary_size);
-
-// Throws unless both are for translation, or both for a language model. `name` is the architecture's.
-void check_task(const Architecture& architecture, std::string_view name, const Corpus& corpus);
-
-// Throws for a supernet.
-void check_trained(const StoredModel& stored, const std::string& name);
 
 // If `out` holds no checkpoint yet, this measures what the space's budget needs, and refuses one that cannot be met.
 Stage plan_search(Config config, const Corpus& corpus, const std::filesystem::path& out);
@@ -48,14 +45,5 @@ Stage with_teacher(Stage stage, const std::optional<std::filesystem::path>& path
 
 // The length of the retraining in steps, whatever the genotype.
 int64_t retraining_steps(const Config& config, const Corpus& corpus);
-
-// Returns the memory that the stage is expected to need, or throws if the machine has less.
-int64_t check_memory(const Stage& stage, const Corpus& corpus);
-
-// The same for any model. `section` is where the settings are in a config.
-int64_t check_memory(const Model& model, const TrainingSettings& settings, int copies, const Corpus& corpus,
-                     const std::string& section);
-
-Outcome run_stage(const Stage& stage, const Corpus& corpus, const std::filesystem::path& out, const StopRequest& stop);
 
 }  // namespace revdarts

@@ -2,6 +2,7 @@
 
 #include "experiments/stages.h"
 #include "retrain/sequence_distillation.h"
+#include "supernet/suitability.h"
 #include "training/run_folder.h"
 
 namespace revdarts {
@@ -20,6 +21,8 @@ Teacher::Teacher(const std::filesystem::path& path, const Corpus& corpus, const 
     throw UsageError("distillation.sequences needs sources to translate, and a language model has none");
   }
   checksum_ = model_checksum(*stored.model);
+  // Its weights, and their packed copy.
+  bytes_ = 2 * stored.model->weights().count() * int64_t{sizeof(float)};
 }
 
 StoredModel Teacher::load(const kernels::Path& path) const { return StoredModel::load({file_, kModelFormat}, path); }

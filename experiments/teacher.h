@@ -17,6 +17,9 @@ class Teacher {
   Teacher(const std::filesystem::path& path, const Corpus& corpus, const Config& config);
 
   const std::string& checksum() const { return checksum_; }
+  // About what it holds while it is loaded.
+  int64_t bytes() const { return bytes_; }
+
   StoredModel load(const kernels::Path& path) const;
 
   // With its translations as targets, which are kept in `folder`. Empty if it was stopped.
@@ -27,6 +30,7 @@ class Teacher {
   std::filesystem::path file_;
   Config config_;
   std::string checksum_;
+  int64_t bytes_ = 0;
 };
 
 // Whether the teacher runs beside the student at each step.

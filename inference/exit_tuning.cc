@@ -28,6 +28,7 @@ std::vector<Halting> tune_halting(const ModelCard& card, const Model& model, con
   const int64_t count = std::min(pairs.size(), kMostSentences);
   const Sentences sources = pairs.source.slice(0, count);
   const std::vector references(pairs.references.begin(), pairs.references.begin() + count);
+  const ScoringSettings scoring = suited_to({}, references);
   const auto measure = [&](Halting::Rule rule, double threshold) {
     DecodingSettings settings;
     settings.set_beam(beam);
@@ -39,7 +40,7 @@ std::vector<Halting> tune_halting(const ModelCard& card, const Model& model, con
     halting.set_rule(rule);
     halting.set_threshold(threshold);
     halting.set_mean_exit(mean_exit(translations));
-    halting.set_bleu(score(translator.best_lines(translations), references, suited_to({}, references)).bleu);
+    halting.set_bleu(score(translator.best_lines(translations), references, scoring).bleu);
     return halting;
   };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "search_spaces/space.h"
 #include "supernet/decoding.h"
 #include "supernet/spec.h"
 #include "supernet/weight_coding.h"
@@ -83,7 +84,7 @@ std::vector<PartCost> part_costs(const StoredModel& stored) {
     for (int i = 0; i < stack_of(spec, decoder).node_size(); ++i) {
       const Operation& operation = *stored.model->stack(decoder).nodes()[i].operation();
       const Units units = operation.units();
-      parts.push_back({.name = fmt::format("{}.{}", decoder ? "decoder" : "encoder", i),
+      parts.push_back({.name = fmt::format("{}.{}", stack_name(decoder), i),
                        .operation = stack_of(spec, decoder).node(i).op(0),
                        .heads = units.kind == Units::kHeads ? units.count : 0,
                        .channels = units.kind == Units::kChannels ? units.count : 0,

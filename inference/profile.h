@@ -14,8 +14,8 @@ struct PartCost {
   std::string operation;
   int64_t heads = 0;  // these two are 0 where it has none to prune
   int64_t channels = 0;
-  int64_t parameters =
-      0;  // shared ones count where they are first used, and exits and the stacks' last norms with the output
+  // Shared ones count where they are first used; exits and the stacks' last norms count with the output.
+  int64_t parameters = 0;
   int64_t stored_bytes = 0;
   int64_t flops = 0;  // for a sentence of kProfiledTokens on each side; elementwise work is left out
 };

@@ -87,6 +87,12 @@ std::vector<Hypotheses> Translator::operator()(const Sentences& sources,
   return translations;
 }
 
+std::vector<Hypotheses> Translator::with_progress(const Sentences& sources) const {
+  if (sources.size() == 1) return (*this)(sources);
+  Progress progress("translate", 0, sources.size());
+  return (*this)(sources, [&](int64_t done) { progress.update(done, fmt::format("beam {}", settings_.beam())); });
+}
+
 Sentences Translator::encode(const std::vector<std::string>& lines) const {
   Sentences sources;
   for (const std::string& line : lines) sources.append(card_->vocabulary.encode(Side::kSource, normalize_source(line)));
@@ -102,9 +108,7 @@ std::vector<std::string> Translator::best_lines(const std::vector<Hypotheses>& t
 std::vector<std::string> translate(const StoredModel& stored, const Sentences& sources,
                                    const DecodingSettings& settings) {
   const Translator translator(stored.card, *stored.model, settings);
-  Progress progress("translate", 0, sources.size());
-  return translator.best_lines(
-      translator(sources, [&](int64_t done) { progress.update(done, fmt::format("beam {}", settings.beam())); }));
+  return translator.best_lines(translator.with_progress(sources));
 }
 
 double mean_exit(const std::vector<Hypotheses>& translations) {

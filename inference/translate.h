@@ -22,6 +22,9 @@ class Translator {
   std::vector<Hypotheses> operator()(const Sentences& sources,
                                      const std::function<void(int64_t done)>& on_progress = {}) const;
 
+  // The same, with a bar of progress.
+  std::vector<Hypotheses> with_progress(const Sentences& sources) const;
+
   // Beyond it, time and memory grow out of bounds.
   int64_t longest_source() const { return std::max(kLongestSentence, card_->description.training_length()); }
   // Where the translation of so many tokens is ended, if it has not ended by itself.

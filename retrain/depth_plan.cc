@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "search_spaces/space.h"
 #include "supernet/spec.h"
 
 namespace revdarts {
@@ -42,7 +43,7 @@ Plan plan_depth(const ModelDescription& description, const DepthSettings& settin
   Plan plan;
   for (const bool decoder : stacks_in(description.spec())) {
     const Layers layers(description, decoder);
-    const RandomKey own = key.fold(decoder ? "decoder" : "encoder");
+    const RandomKey own = key.fold(stack_name(decoder));
     const int groups = decoder && settings.decoder_groups() > 0 ? settings.decoder_groups() : settings.groups();
     for (const int layer : layer_order(layers, groups, own.fold("order"))) {
       const bool dropped = own.fold("layer").fold(layer).chance(settings.layer_dropout());

@@ -13,6 +13,18 @@ namespace {
 constexpr int64_t kSentencesAtOnce = 1000;
 constexpr double kSecondsBetweenSaves = 60;
 
+std::span<const Token> target_of(const Hypotheses& ranked, const Corpus& corpus) {
+  const std::span tokens(ranked.front().tokens);
+  return tokens.first(std::min<size_t>(tokens.size(), corpus.origin.data().max_length()));
+}
+
+// A student's loss on the true targets rises while its translations improve, and would choose an early, worse model.
+Pairs taught_validation(const Translator& translator, const Corpus& corpus) {
+  Pairs valid{.source = corpus.valid.source, .references = corpus.valid.references};
+  for (const Hypotheses& ranked : translator(valid.source)) valid.target.append(target_of(ranked, corpus));
+  return valid;
+}
+
 // Adds each rank's targets, in their order. A rank's own lie end to end, each with an end mark.
 void append_targets(const Tokens& own, const Sentences& sources, Pairs& pairs) {
   for (const std::string& bytes :
@@ -31,17 +43,18 @@ void append_targets(const Tokens& own, const Sentences& sources, Pairs& pairs) {
 
 std::optional<Corpus> distil_sequences(const StoredModel& teacher, const Corpus& corpus, int beam,
                                        const std::filesystem::path& file, const StopRequest& stop) {
-  Corpus distilled = std::filesystem::exists(file)
-                         ? Corpus::load(file)
-                         : Corpus{corpus.vocabulary, corpus.origin, {}, corpus.valid, corpus.test};
-  Pairs& pairs = distilled.train;
-  const int64_t total = corpus.train.size();
-  if (pairs.size() == total) return distilled;
-
   DecodingSettings settings;
   settings.set_beam(beam);
   settings.set_exit(Halting::NONE);
   const Translator translator(teacher.card, *teacher.model, settings);
+  Corpus distilled =
+      std::filesystem::exists(file)
+          ? Corpus::load(file)
+          : Corpus{corpus.vocabulary, corpus.origin, {}, taught_validation(translator, corpus), corpus.test};
+  Pairs& pairs = distilled.train;
+  const int64_t total = corpus.train.size();
+  if (pairs.size() == total) return distilled;
+
   const SignalsAsStopRequests signals;
   Progress progress("teacher", pairs.size(), total);
   const auto save = [&] { ranks::on_first([&] { distilled.save(file); }); };
@@ -52,8 +65,7 @@ std::optional<Corpus> distil_sequences(const StoredModel& teacher, const Corpus&
     Tokens own;
     for (const Hypotheses& ranked :
          translator(corpus.train.source.slice(first, std::min(total, first + kSentencesAtOnce)), show)) {
-      std::ranges::copy(ranked.front().tokens | std::views::take(corpus.origin.data().max_length()),
-                        std::back_inserter(own));
+      std::ranges::copy(target_of(ranked, corpus), std::back_inserter(own));
       own.push_back(kEnd);
     }
     append_targets(own, corpus.train.source, pairs);

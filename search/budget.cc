@@ -12,6 +12,7 @@
 #include "search/choice.h"
 #include "search/selection.h"
 #include "supernet/spec.h"
+#include "support/integers.h"
 #include "support/progress.h"
 
 namespace revdarts {
@@ -24,7 +25,7 @@ constexpr double kTimeHeadroom = 0.85;
 int repeats(const Architecture& space, NodePlace place) {
   const int layers = place.decoder ? space.budget().decoder_layers() : space.budget().encoder_layers();
   const int block = block_of(space, place.decoder).layer_size();
-  return (layers - place.layer + block - 1) / block;
+  return divide_up(std::max(0, layers - place.layer), block);
 }
 
 // What one node with this operation adds to a model whose choices are all zero. Measuring it in every node of a stack

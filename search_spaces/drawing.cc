@@ -18,8 +18,7 @@ struct Lanes {
     int layer;
   };
 
-  Lanes(const Architecture& genotype, bool decoder)
-      : title(decoder ? "decoder" : "encoder"), count(splits_of(genotype, decoder)) {
+  Lanes(const Architecture& genotype, bool decoder) : title(stack_name(decoder)), count(splits_of(genotype, decoder)) {
     for (const NodePlace place : places_in(genotype)) {
       if (place.decoder == decoder)
         boxes.push_back({node_at(genotype, place).op(0), static_cast<int>(boxes.size()) % count, place.layer});

@@ -38,9 +38,7 @@ Architecture attention_and_ffn(SpaceSettings settings, bool with_encoder, const 
 
 }  // namespace
 
-std::string NodePlace::name() const {
-  return fmt::format("{}.{}.{}", decoder ? "decoder" : "encoder", layer + 1, node + 1);
-}
+std::string NodePlace::name() const { return fmt::format("{}.{}.{}", stack_name(decoder), layer + 1, node + 1); }
 
 int splits_of(const Architecture& architecture, bool decoder) {
   const Architecture::Block& block = block_of(architecture, decoder);

@@ -18,6 +18,8 @@ struct NodePlace {
   std::string name() const;
 };
 
+inline const char* stack_name(bool decoder) { return decoder ? "decoder" : "encoder"; }
+
 inline bool is_language_model(const Architecture& architecture) { return architecture.encoder().layer().empty(); }
 
 // The stream's splits in one stack: 1 on the residual backbone.

@@ -68,7 +68,7 @@ struct Validator {
   }
 
   void check_block(bool decoder, const Cursor& root) const {
-    const char* stack = decoder ? "decoder" : "encoder";
+    const char* stack = stack_name(decoder);
     const Architecture::Block& block = block_of(*architecture, decoder);
     const Cursor cursor = root.into(*architecture, stack);
     if (block.layer().empty()) cursor.fail("the {} needs at least one layer", stack);

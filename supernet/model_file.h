@@ -36,9 +36,4 @@ void read_tensors(const Hdf5Reader& file, Model& model);
 // Of the names and values of the weights and alpha.
 std::string model_checksum(const Model& model);
 
-// Throws unless the model was made for this vocabulary.
-void check_vocabulary(const ModelCard& card, const std::string& model_name, const Vocabulary& vocabulary);
-// The same, but for a model whose vocabulary was trimmed from the corpus's, it spells the corpus in that.
-Corpus corpus_for(const ModelCard& card, const std::string& model_name, Corpus corpus);
-
 }  // namespace revdarts

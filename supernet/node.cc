@@ -16,7 +16,8 @@ Node::Node(const ModelSpec::Node& spec, Architecture::Norm norm, const Site& sit
     own.scope = site.scope / name;
     candidates_.push_back(make_operation(name, own));
   }
-  if (running().empty()) return;
+  find_running();
+  if (running_.empty()) return;
   if (norm == Architecture::PRE) {
     pre_norm_.emplace(site.scope / "norm", width_);
   } else if (mixture_ == nullptr && candidates_.front()->parts().takes_post_norm) {
@@ -25,33 +26,32 @@ Node::Node(const ModelSpec::Node& spec, Architecture::Norm norm, const Site& sit
   lay_out(site.scope);
 }
 
-Candidates Node::running() const {
-  Candidates result;
+void Node::find_running() {
+  running_.clear();
   for (size_t i = 0; i < candidates_.size(); ++i) {
     const bool live = mixture_ == nullptr || mixture_->live()[i];
-    if (live && candidates_[i]->parts().core_width > 0) result.push_back({candidates_[i].get(), i});
+    if (live && candidates_[i]->parts().core_width > 0) running_.push_back({candidates_[i].get(), i});
   }
-  return result;
 }
 
 bool Node::runs_in_chunks(int64_t time) const {
   return merged_ && time > ffn_chunk_ &&
-         std::ranges::all_of(running(), &Operation::is_position_wise, &Candidate::operation);
+         std::ranges::all_of(running_, &Operation::is_position_wise, &Candidate::operation);
 }
 
 void Node::lay_out(const Scope& scope) {
   merged_.reset();
   separate_.reset();
-  const Candidates candidates = running();
-  if (!path_.tuned || candidates.empty()) return;
+  if (!path_.tuned || running_.empty()) return;
   if (pre_norm_) {
-    merged_.emplace(scope, candidates, mixture_, width_);
+    merged_.emplace(scope, running_, mixture_, width_);
   } else {
-    separate_.emplace(scope, candidates, mixture_, post_norm_ ? &*post_norm_ : nullptr, width_);
+    separate_.emplace(scope, running_, mixture_, post_norm_ ? &*post_norm_ : nullptr, width_);
   }
 }
 
 void Node::follow_mixture() {
+  find_running();
   // The model's inventory goes on counting the layout with all candidates, which is the largest.
   Inventory uncounted{path_};
   lay_out({&uncounted});
@@ -81,16 +81,16 @@ reversible::Update Node::run(const kernels::Pool& input, const Context& context,
               kernels::plain::pool_backward(input, backward(gradient), sums);
             }};
   }
-  if (running().empty()) return {};
+  if (running_.empty()) return {};
   return run_plain([&](const Tensor& pooled, const Context& own) { return plain_g(pooled, own, dropout, caches); },
                    input, context);
 }
 
 void Node::note(const kernels::Pool& input, const Context& context, std::span<Cache> caches) const {
-  if (std::ranges::none_of(running(), [](Candidate candidate) { return candidate.operation->parts().reads_past; }))
+  if (std::ranges::none_of(running_, [](Candidate candidate) { return candidate.operation->parts().reads_past; }))
     return;
-  merged_&& pre_norm_ ? merged_->note(pre_norm_->forward(input), context, caches)
-                      : void(run(input, context, {}, caches));
+  if (merged_ && pre_norm_) return merged_->note(pre_norm_->forward(input), context, caches);
+  run(input, context, {}, caches);
 }
 
 reversible::Update Node::attention(const kernels::Pool& input, const Context& context) const {
@@ -111,7 +111,7 @@ Tensor Node::plain_g(const Tensor& pooled, const Context& context, const kernels
   const Tensor x = plain_input(pooled);
   const Tensor weights = mixture_ != nullptr ? mixture_->log_weights().exp().to(path_.device) : Tensor();
   Tensor sum = at::zeros_like(pooled);
-  for (const auto [operation, i] : running()) {
+  for (const auto [operation, i] : running_) {
     Tensor y = (*operation)(x, context, caches.empty() ? nullptr : &caches[i]).to(pooled.scalar_type());
     if (!pre_norm_ && operation->parts().takes_post_norm) {
       y = pooled + kernels::plain::apply_dropout(y, dropout.fold(i));

@@ -43,7 +43,7 @@ class Node {
   int64_t kept_bytes(int64_t time) const;
 
  private:
-  Candidates running() const;
+  void find_running();
   bool runs_in_chunks(int64_t time) const;
   void lay_out(const Scope& scope);
   Tensor plain_input(const Tensor& pooled) const;
@@ -55,6 +55,7 @@ class Node {
   int64_t ffn_chunk_;
   const Mixture* mixture_;
   std::vector<std::unique_ptr<Operation>> candidates_;
+  Candidates running_;  // those that are live and do something
   std::optional<Norm> pre_norm_;
   // Only a single candidate has one. In a mixture a learned gain would cancel alpha.
   std::optional<Norm> post_norm_;

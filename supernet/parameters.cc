@@ -7,6 +7,7 @@
 
 #include "kernels/allocator.h"
 #include "support/error.h"
+#include "support/integers.h"
 
 namespace revdarts {
 
@@ -21,7 +22,7 @@ const Parameter& ParameterSet::declare(const std::string& name, Shape shape, Sta
   }
   parameter = &parameters_.emplace_back(name, std::move(shape), start, end_);
   count_ += parameter->size();
-  end_ += (parameter->size() + kCacheLine - 1) / kCacheLine * kCacheLine;
+  end_ += round_up(parameter->size(), kCacheLine);
   return *parameter;
 }
 
@@ -48,7 +49,7 @@ Tensor ParameterSet::part(const Tensor& whole, const Parameter& parameter) {
 }
 
 void ParameterSet::allocate(const at::TensorOptions& options) {
-  values_ = kernels::lasting_zeros({(end_ + kRowLength - 1) / kRowLength, kRowLength}, options);
+  values_ = kernels::lasting_zeros({divide_up(end_, kRowLength), kRowLength}, options);
   for (Parameter& parameter : parameters_) {
     parameter.value = part(values_, parameter);
     parameter.leaf = parameter.value.detach();

@@ -9,6 +9,7 @@
 #include "search_spaces/space.h"
 #include "supernet/operations/registry.h"
 #include "support/error.h"
+#include "support/integers.h"
 
 namespace revdarts {
 namespace {
@@ -18,14 +19,11 @@ int parts_of(const Architecture& architecture, bool decoder) {
   return architecture.backbone() == Architecture::TWO_STREAM ? 1 : splits_of(architecture, decoder);
 }
 
-int divide_up(int64_t count, int64_t by) { return static_cast<int>((count + by - 1) / by); }
-
 ModelSpec::Hashing hashing_of(const ModelSettings& settings) {
   constexpr int kMostInOneFactor = 64;
   ModelSpec::Hashing hashing;
   hashing.set_rounds(settings.rounds());
-  int buckets =
-      settings.buckets() > 0 ? settings.buckets() : divide_up(int64_t{2} * settings.length(), settings.chunk());
+  int buckets = settings.buckets() > 0 ? settings.buckets() : divide_up(2 * settings.length(), settings.chunk());
   if (buckets > kMostInOneFactor) {
     hashing.add_bucket_factor(static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::sqrt(buckets)))));
     buckets = divide_up(buckets, hashing.bucket_factor(0));
@@ -153,7 +151,7 @@ std::string name_of(const ModelSpec::Stack& stack, int node) {
 }
 
 std::string prefix_of(const ModelSpec& spec, bool decoder, int node) {
-  return fmt::format("{}.{}.", decoder ? "decoder" : "encoder", name_of(stack_of(spec, decoder), node));
+  return fmt::format("{}.{}.", stack_name(decoder), name_of(stack_of(spec, decoder), node));
 }
 
 Layers::Layers(const ModelDescription& description, bool decoder) {

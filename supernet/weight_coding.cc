@@ -9,13 +9,14 @@
 #include <algorithm>
 
 #include "kernels/quantization.h"
+#include "support/integers.h"
 
 namespace revdarts {
 namespace {
 
 using kernels::Quantized;
 
-int64_t bytes_for(int64_t count, int bits) { return ((count * bits) + 7) / 8; }
+int64_t bytes_for(int64_t count, int bits) { return divide_up(count * bits, 8); }
 
 int64_t masked_bytes(const Parameter& parameter, int64_t kept) {
   return bytes_for(parameter.size(), 1) + bytes_for(kept, parameter.bits);
@@ -23,7 +24,7 @@ int64_t masked_bytes(const Parameter& parameter, int64_t kept) {
 
 Shape groups_of(const Parameter& parameter) {
   const int64_t size = Quantized::group_size(parameter.shape[1], parameter.bits);
-  return {(parameter.size() + size - 1) / size, size};
+  return {divide_up(parameter.size(), size), size};
 }
 
 int zero_code(int bits) { return 1 << (bits - 1); }

@@ -13,7 +13,7 @@ int64_t resident_bytes();
 int64_t peak_resident_bytes();
 
 // The most that this process could hold: what it has and what is free, or the limit of its control group.
-// So many processes like it share what is free.
+// So many processes like it share both.
 int64_t memory_limit_bytes(int sharers = 1);
 
 }  // namespace revdarts

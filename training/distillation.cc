@@ -10,14 +10,16 @@
 
 #include "kernels/autograd.h"
 #include "kernels/soft_targets.h"
+#include "search_spaces/space.h"
 #include "supernet/operations/registry.h"
 #include "supernet/spec.h"
+#include "support/integers.h"
 
 namespace revdarts {
 namespace {
 
 // Which of `of` things stands where the one at `index` does among `count`. The last meets the last.
-int64_t counterpart(int64_t index, int64_t count, int64_t of) { return ((((index + 1) * of) + count - 1) / count) - 1; }
+int64_t counterpart(int64_t index, int64_t count, int64_t of) { return divide_up((index + 1) * of, count) - 1; }
 
 std::vector<int64_t> attention_nodes(const Model& model, const ModelSpec& spec, bool decoder, bool over_memory) {
   std::vector<int64_t> nodes;
@@ -73,7 +75,7 @@ void Distillation::match_states(const Model& student, const ModelDescription& de
   const Start start{.noise = Start::kUniform, .spread = 1 / std::sqrt(shape[1])};
   for (int layer = 0; layer < own.count(); ++layer) {
     const auto other = static_cast<int>(counterpart(layer, own.count(), teachers.count()));
-    const std::string name = fmt::format("{}.{}", decoder ? "decoder" : "encoder", layer);
+    const std::string name = fmt::format("{}.{}", stack_name(decoder), layer);
     states_.push_back(
         {decoder, own.start(layer + 1), teachers.start(other + 1), &projections_.declare(name, shape, start)});
   }

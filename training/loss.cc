@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "data/batches.h"
+#include "support/integers.h"
 #include "training/distillation.h"
 #include "training/gradient_sum.h"
 #include "training/output_loss.h"
@@ -14,8 +15,7 @@ namespace {
 
 // Of the fewest slices, as near equal as can be.
 int64_t slice_size(int64_t sentences, int64_t most) {
-  const auto parts = [&](int64_t of) { return 1 + ((sentences - 1) / std::max<int64_t>(1, of)); };
-  return parts(parts(most));
+  return sentences <= 1 ? 1 : divide_up(sentences, divide_up(sentences, std::max<int64_t>(1, most)));
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& setti
   // A later stage in the same process reuses what an earlier one has left resident.
   static const int64_t at_first = resident_bytes();
   return {.program = at_first + kernels,
-          .parameters = model.weights().count() * workload.copies * kFloatBytes,
+          .parameters = (model.weights().count() * workload.copies * kFloatBytes) + workload.teacher_bytes,
           .packed = model.packed_bytes(),
           .activations = (slice * model.activation_bytes(backprop_of(settings), workload.length)) + logits};
 }

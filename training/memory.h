@@ -11,7 +11,7 @@ namespace revdarts {
 // What training a model is expected to hold at its peak, in bytes.
 struct MemoryEstimate {
   int64_t program = 0;      // what the process holds already, and the kernels that it will compile
-  int64_t parameters = 0;   // weights, gradients, optimiser state and copies
+  int64_t parameters = 0;   // weights, gradients, optimiser state, copies, and a teacher's weights
   int64_t packed = 0;       // weights as the matrix products read them
   int64_t activations = 0;  // of one slice of a batch
 
@@ -23,6 +23,7 @@ struct Workload {
   int64_t length = 0;      // of the longest sequence
   int copies = 0;          // tensors as large as the weights, those included
   bool one_shape = false;  // for all batches
+  int64_t teacher_bytes = 0;
 };
 
 MemoryEstimate estimate_memory(const Model& model, const TrainingSettings& settings, const Workload& workload);

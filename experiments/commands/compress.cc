@@ -5,8 +5,10 @@
 #include "experiments/compression.h"
 #include "experiments/config.h"
 #include "experiments/evaluation.h"
+#include "experiments/quantities.h"
 #include "experiments/stages.h"
 #include "retrain/compression/methods.h"
+#include "supernet/suitability.h"
 #include "training/loss.h"
 #include "training/ranks.h"
 
@@ -96,7 +98,6 @@ void run_compress(const Arguments& arguments) {
                                    config_of(arguments)};
   Corpus corpus = Corpus::load(arguments.get("data"));
   const ModelCard card = ModelCard::load({find_model(model), kModelFormat});
-  check_task(card.description.architecture(), model.string(), corpus);
   const Outcome outcome = compress(request, corpus_for(card, model.string(), corpus), out, stop);
   if (outcome == Outcome::kStopped) return fail_if_interrupted(outcome);
   if (!ranks::leave()) return;

@@ -4,6 +4,7 @@
 #include "experiments/commands/commands.h"
 #include "experiments/evaluation.h"
 #include "experiments/stages.h"
+#include "supernet/suitability.h"
 #include "support/choices.h"
 #include "training/loss.h"
 
@@ -47,7 +48,6 @@ void evaluate(const std::filesystem::path& model, Corpus corpus, const std::stri
               const Arguments& arguments) {
   const bool as_json = arguments.has("json");
   const StoredModel stored = load_for_inference(model, config);
-  check_task(stored.card.description.architecture(), model.string(), corpus);
   corpus = corpus_for(stored.card, model.string(), std::move(corpus));
   const Pairs& pairs = corpus.held_out(split);
   if (corpus.is_text()) {

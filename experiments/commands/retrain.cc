@@ -1,4 +1,5 @@
 #include "experiments/commands/commands.h"
+#include "experiments/run_stage.h"
 #include "experiments/stages.h"
 
 namespace revdarts {

@@ -2,6 +2,7 @@
 #include "experiments/config.h"
 #include "experiments/genotypes.h"
 #include "experiments/report/page.h"
+#include "experiments/run_stage.h"
 #include "experiments/stages.h"
 #include "retrain/sizing.h"
 #include "search/search.h"
@@ -17,19 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Config record_of(Config config, const Stage& search, const Corpus& corpus) {
-  make_explicit(config);
-  // Scoring comes last and stores nothing, so it may be done again in another way.
-  config.clear_decoding();
-  config.clear_scoring();
-  config.clear_generation();
-  config.clear_distillation();
-  config.clear_compress();
-  config.mutable_retrain()->mutable_training()->set_steps(retraining_steps(config, corpus));
-  *config.mutable_search() = search.config.search();
-  config.mutable_inputs()->set_command("run");
-  config.mutable_inputs()->set_corpus(corpus.checksum());
-  return config;
+Config record_of(const Config& config, const Stage& search, const Corpus& corpus) {
+  Config record = record_for(config, "run", corpus);
+  *record.mutable_data() = config.data();
+  make_explicit(*record.mutable_data());
+  *record.mutable_search() = search.config.search();
+  record.mutable_retrain()->mutable_training()->set_steps(retraining_steps(config, corpus));
+  return record;
 }
 
 // An extended search may have found another genotype. The retraining of the old one is kept beside the new.

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "experiments/commands/commands.h"
+#include "supernet/suitability.h"
 #include "support/line_reader.h"
 
 namespace revdarts {
@@ -84,13 +85,7 @@ void run_translate(const Arguments& arguments) {
   for (std::vector<std::string> lines; !(lines = next_lines(input)).empty(); std::cout.flush()) {
     const Sentences sources = translator.encode(lines);
     refuse_overlong(translator, sources, number);
-    std::optional<Progress> progress;
-    if (lines.size() > 1) progress.emplace("translate", 0, std::ssize(lines));
-    const auto show = [&](int64_t done) {
-      progress ? progress->update(done, fmt::format("beam {}", config.decoding().beam())) : void();
-    };
-    const std::vector<Hypotheses> translations = translator(sources, show);
-    progress.reset();
+    const std::vector<Hypotheses> translations = translator.with_progress(sources);
     warn_of_losses(translator, stored.card.description, sources, translations, number);
     for (const Hypotheses& ranked : translations) {
       ++number;

@@ -6,6 +6,7 @@
 
 #include "experiments/config.h"
 #include "experiments/genotypes.h"
+#include "experiments/run_stage.h"
 #include "inference/translate.h"
 #include "retrain/sizing.h"
 #include "search/choice.h"

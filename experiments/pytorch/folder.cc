@@ -12,6 +12,7 @@
 #include "experiments/pytorch/safetensors.h"
 #include "experiments/resources.h"
 #include "experiments/stages.h"
+#include "supernet/suitability.h"
 #include "support/atomic_file.h"
 #include "support/error.h"
 

@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "kernels/hashing.h"
+#include "search_spaces/space.h"
 #include "supernet/spec.h"
 #include "support/error.h"
 
@@ -12,8 +13,6 @@ namespace revdarts {
 namespace {
 
 using Tensors = std::map<std::string, Tensor>;
-
-const char* stack_name(bool decoder) { return decoder ? "decoder" : "encoder"; }
 
 // By what follows the prefix in their names.
 Tensors weights_under(const Model& model, const std::string& prefix) {

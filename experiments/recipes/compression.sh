@@ -32,11 +32,11 @@ make teacher-with-skipping "${fresh[@]}" --config gpkd-teacher --set retrain.dep
 make int8 compress "$out/teacher" --int8 --tune never
 make half-pruned compress "$out/teacher" --prune 0.5
 make gpkd compress "$out/teacher" --gpkd --layers 2
-make sequence-distilled retrain --genotype "$genotype" --layers 2 --teacher "$out/teacher" --config gpkd
-make shallow-from-scratch "${fresh[@]}" --layers 2
-make combined compress "$out/gpkd" --teacher "$out/teacher" --vocabulary-size 6000 --set compress.rank=96 --int8 \
-  --embedding-bits 4
-make as-small-from-scratch "${fresh[@]}" --layers 2 --set model.embedding=16 \
+shallow=("${fresh[@]}" --config gpkd-teacher --layers 2)
+make sequence-distilled "${shallow[@]}" --teacher "$out/teacher" --config gpkd --set retrain.training.dropout=0.1
+make shallow-from-scratch "${shallow[@]}"
+make combined compress "$out/gpkd" --teacher "$out/teacher" --int8 --embedding-bits 4
+make as-small-from-scratch "${fresh[@]}" --layers 2 --set model.embedding=24 --set retrain.training.dropout=0.1 \
   --parameters $(($(wc -c <"$out/combined/model.h5") / 4))
 
 printf '| model | bytes | sentences a second | BLEU |\n|---|--:|--:|--:|\n'

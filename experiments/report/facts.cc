@@ -9,6 +9,7 @@
 #include "inference/profile.h"
 #include "inference/translate.h"
 #include "search_spaces/drawing.h"
+#include "supernet/suitability.h"
 #include "support/text_format.h"
 #include "training/history.h"
 #include "training/loss.h"
@@ -50,7 +51,6 @@ Json samples_of(const StoredModel& stored, const Pairs& pairs, const DecodingSet
 }
 
 Json scored(const StoredModel& stored, const std::string& name, Corpus corpus, const ReportScoring& scoring) {
-  check_task(stored.card.description.architecture(), name, corpus);
   const std::string checksum = corpus.checksum();
   corpus = corpus_for(stored.card, name, std::move(corpus));
   const Pairs& pairs = corpus.held_out(scoring.split);

@@ -43,7 +43,7 @@ void add_channel_sums(const Tensor& sum, const Tensor& x) {
 double inner_product(const Tensor& a, const Tensor& b) {
   const Rows left(a);
   const Rows right(b);
-  std::vector<double> sums(chunk_count(left.count, left.chunk_size()));
+  std::vector<double> sums(divide_up(left.count, left.chunk_size()));
   for_each_chunk(left.count, left.chunk_size(), [&](Chunk chunk) {
     double total = 0;
     for (int64_t row = chunk.begin; row < chunk.end; ++row) {

@@ -285,7 +285,7 @@ struct Segment {
 template <typename MakeWork>
 void for_each_segment(const Problem& problem, const MakeWork& make_work) {
   const int64_t sequences = problem.attention.keys.size(0) * problem.attention.heads;
-  const int64_t segments = chunk_count(problem.time, problem.segment_length);
+  const int64_t segments = divide_up(problem.time, problem.segment_length);
   for (int64_t round = 0; round < problem.rounds; ++round) {
     for (int64_t parity = 0; parity < std::min<int64_t>(2, segments); ++parity) {
       const int64_t count = (segments + 1 - parity) / 2;

@@ -8,12 +8,11 @@
 #include <optional>
 #include <vector>
 
+#include "support/integers.h"
+
 // Work is cut into chunks by its shape alone, and sums are kept for each chunk and added in order. So a result has the
 // same bits whichever thread takes which chunk, and however many threads there are.
 namespace revdarts::kernels {
-
-inline int64_t chunk_count(int64_t count, int64_t chunk_size) { return (count + chunk_size - 1) / chunk_size; }
-inline int64_t round_up(int64_t value, int64_t multiple) { return chunk_count(value, multiple) * multiple; }
 
 struct Chunk {
   int64_t index;
@@ -28,8 +27,8 @@ class ChunkQueue {
   ChunkQueue(int64_t count, int64_t chunk_size)
       : count_(count),
         chunk_size_(chunk_size),
-        runs_(std::min<int64_t>(chunk_count(count, chunk_size), at::get_num_threads())) {
-    const int64_t chunks = chunk_count(count, chunk_size);
+        runs_(std::min<int64_t>(divide_up(count, chunk_size), at::get_num_threads())) {
+    const int64_t chunks = divide_up(count, chunk_size);
     for (int64_t i = 0; i < threads(); ++i) {
       runs_[i].next = chunks * i / threads();
       runs_[i].end = chunks * (i + 1) / threads();

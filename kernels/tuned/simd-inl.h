@@ -107,7 +107,7 @@ class ChannelSums {
   explicit ChannelSums(const Rows& rows)
       : width_(rows.width),
         stride_(round_up(width_, 16)),
-        chunks_(chunk_count(rows.count, kChunkRows)),
+        chunks_(divide_up(rows.count, kChunkRows)),
         floats_(chunks_ * stride_) {}
 
   Row operator[](Chunk chunk) const { return floats_.row(chunk.index * stride_); }

@@ -5,6 +5,7 @@
 #include "retrain/compression/pruning.h"
 #include "retrain/compression/size_budget.h"
 #include "retrain/compression/surgery.h"
+#include "search_spaces/space.h"
 #include "supernet/spec.h"
 
 namespace revdarts {
@@ -13,7 +14,7 @@ namespace {
 void change_layers(Draft& draft, const CompressSettings& settings, RandomKey key) {
   for (const bool decoder : stacks_in(draft.spec())) {
     const int layers = decoder && settings.decoder_layers() > 0 ? settings.decoder_layers() : settings.layers();
-    const RandomKey own = key.fold(decoder ? "decoder" : "encoder");
+    const RandomKey own = key.fold(stack_name(decoder));
     if (layers > 0) keep_layers(draft, decoder, layers, settings.random_blocks() ? std::optional(own) : std::nullopt);
   }
   if (settings.share()) {

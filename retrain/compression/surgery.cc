@@ -6,8 +6,10 @@
 
 #include <algorithm>
 
+#include "search_spaces/space.h"
 #include "supernet/operations/registry.h"
 #include "supernet/spec.h"
+#include "support/integers.h"
 
 namespace revdarts {
 namespace {
@@ -31,10 +33,9 @@ void make_plain_ffn(Draft& draft, const std::string& prefix, ModelSpec::Node& no
 void keep_layers(Draft& draft, bool decoder, int layers, std::optional<RandomKey> key) {
   const Layers all(draft.description(), decoder);
   if (layers > all.count()) {
-    throw UsageError("the model's {} has {} layers, so {} cannot be kept", decoder ? "decoder" : "encoder", all.count(),
-                     layers);
+    throw UsageError("the model's {} has {} layers, so {} cannot be kept", stack_name(decoder), all.count(), layers);
   }
-  const int groups = (layers + all.per_block() - 1) / all.per_block();
+  const int groups = divide_up(layers, all.per_block());
   const auto block_of_group = [&](int group) {
     if (groups > all.whole_blocks()) return group;
     const int first = all.first_block(group, groups);
@@ -82,12 +83,9 @@ void lower_rank(Draft& draft, int rank, const Corpus& corpus) {
   if (const int64_t most = std::min(table.value.size(0), table.value.size(1)); rank > most) {
     throw UsageError("the embedding table has a rank of at most {}, so {} would not lower it", most, rank);
   }
-  std::vector<double> counts(table.value.size(0), 1);
-  for (const Sentences* side : {&corpus.train.source, &corpus.train.target}) {
-    for (const Token token : side->tokens) ++counts[token];
-  }
+  const Tensor counts = at::tensor(corpus.token_counts(), at::kDouble).add_(1);
   // The root again, or a few dozen tokens would take all the columns.
-  const Tensor weighted = table.value.to(at::kDouble) * at::tensor(counts, at::kDouble).pow(0.25).unsqueeze(1);
+  const Tensor weighted = table.value.to(at::kDouble) * counts.pow(0.25).unsqueeze(1);
   const Tensor basis = std::get<2>(at::linalg_svd(weighted, /*full_matrices=*/false)).narrow(0, 0, rank).to(at::kFloat);
   for (Draft::Weight* each : draft.tables()) each->value = each->value.mm(basis.t());
   Tensor& stored = draft.weights()["embedding.basis"].value;

@@ -59,7 +59,7 @@ const Entry* find(const std::string& name) {
 
 const Entry& get(const std::string& name) {
   if (const Entry* entry = find(name)) return *entry;
-  throw Error("the model uses the operation \"{}\", which this revdarts does not have", name);
+  throw Error("there is no operation \"{}\"", name);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "data/prepare.h"
 #include "experiments/command_line.h"
+#include "experiments/quantities.h"
 #include "inference/scores.h"
 #include "inference/translate.h"
 #include "search_spaces/drawing.h"

@@ -149,6 +149,16 @@ def test_each_term_changes_what_a_search_learns(search, teacher, tmp_path, term)
     assert inspect(tmp_path / "taught")["checksum"] != inspect(tmp_path / "alone")["checksum"]
 
 
+def test_a_student_of_sequences_is_validated_on_its_teachers_translations(retrain, tmp_path):
+    words = [*retrain, "--genotype", "transformer"]
+    revdarts(*words, "--steps", 1, "--out", tmp_path / "poor")
+    taught = ["--teacher", tmp_path / "poor", "--config", "gpkd", "--steps", 100]
+    revdarts(*words, *taught, "--out", tmp_path / "student")
+    last = metrics(tmp_path / "student")[-1]
+    assert last["valid_exact"] == 0
+    assert last["valid_loss"] < last["loss"]
+
+
 def test_a_teacher_with_another_vocabulary_is_refused_by_name(compress, search, retrain, tiny, tmp_path):
     files = write_pairs(tmp_path / "other", [(a, b + " null") for a, b in number_pairs(60, 3)])
     revdarts("prepare", "--train", *files, "--out", tmp_path / "other.h5")

@@ -92,7 +92,7 @@ def test_the_wmt_recipe_retrains_one_genotype_on_each_language(tiny, tmp_path):
 
 def test_the_compression_recipe_tabulates_every_model(corpus, tiny, tmp_path):
     recipe = ROOT / "experiments" / "recipes" / "compression.sh"
-    options = [*tiny, "--steps", 2, "--set", "compress.rank=8", "--set", "distillation.beam=1"]
+    options = [*tiny, "--steps", 2, "--set", "model.embedding=4", "--set", "distillation.beam=1"]
     result = run(recipe, corpus, "relative-transformer", tmp_path, *options, REVDARTS=PROGRAM)
     rows = re.findall(r"^\| (\S+) \| (\d+) \| [1-9]\d* \| [\d.]+ \|$", result.stdout, re.MULTILINE)
     assert len(rows) == 9, result.stderr

@@ -1,5 +1,6 @@
 #include "supernet/decoding.h"
 #include "supernet/model_file.h"
+#include "supernet/suitability.h"
 #include "tests/files.h"
 #include "tests/models.h"
 

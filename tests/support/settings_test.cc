@@ -2,6 +2,7 @@
 
 #include "experiments/command_line.h"
 #include "experiments/config.h"
+#include "experiments/quantities.h"
 #include "support/text_format.h"
 #include "tests/files.h"
 

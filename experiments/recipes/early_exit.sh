@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Trains the early-exit preset in each way, and plain decoders beside it. plot_exits.py then measures them.
+# usage: early_exit.sh CORPUS OUT [OPTION FOR EVERY TRAINING...]
+#
+# The same command resumes.
+set -euo pipefail
+
+revdarts=${REVDARTS:-$(dirname "${BASH_SOURCE[0]}")/../../build/revdarts}
+
+if (($# < 2)); then
+  echo "usage: early_exit.sh CORPUS OUT [OPTION...]" >&2
+  exit 2
+fi
+corpus=$1 out=$2
+options=("${@:3}")
+
+# train NAME [OPTION...]
+train() {
+  "$revdarts" retrain --data "$corpus" --genotype transformer --config early-exit --out "$out/$1" \
+    --set retrain.training.epochs=6 --set retrain.training.dropout=0.1 "${@:2}" "${options[@]}"
+  # A time limit stops a training without failing.
+  [[ -f $out/$1/model.h5 ]] || exit 0
+}
+
+train aligned
+train mixed --set retrain.exits.training=mixed --set retrain.exits.samples=1
+for oracle in correctness likelihood; do
+  train "$oracle" --init "$out/aligned" --set retrain.exits.oracle="$oracle" --set retrain.exits.halting_from=0 \
+    --set retrain.training.epochs=1 --set retrain.training.rate=0.001
+done
+for layers in 1 2 6; do
+  train "plain-$layers" --set retrain.exits.training=none --set retrain.decoder_layers="$layers"
+done
