@@ -22,12 +22,10 @@ train() {
   [[ -f $out/$1/model.h5 ]] || exit 0
 }
 
-train aligned
+train correctness --set retrain.exits.oracle=correctness
+train likelihood --init "$out/correctness" --set retrain.exits.halting_from=0 \
+  --set retrain.training.epochs=1 --set retrain.training.rate=0.001
 train mixed --set retrain.exits.training=mixed --set retrain.exits.samples=1
-for oracle in correctness likelihood; do
-  train "$oracle" --init "$out/aligned" --set retrain.exits.oracle="$oracle" --set retrain.exits.halting_from=0 \
-    --set retrain.training.epochs=1 --set retrain.training.rate=0.001
-done
 for layers in 1 2 6; do
   train "plain-$layers" --set retrain.exits.training=none --set retrain.decoder_layers="$layers"
 done

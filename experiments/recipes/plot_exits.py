@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 REVDARTS = os.environ.get("REVDARTS", Path(__file__).parents[2] / "build" / "revdarts")
 RULES = ["geometric", "multinomial", "sequence", "confidence"]
 THRESHOLDS = [0.1, 0.3, 0.5, 0.7, 0.9, 0.97]
-WITH_EXITS = ["aligned", "mixed", "correctness", "likelihood"]
 PLAIN_LAYERS = [1, 2, 6]
 
 
@@ -68,15 +67,15 @@ def main() -> None:
     options = parser.parse_args()
 
     print("| model | rule | mean exit | BLEU | greedy BLEU | greedy ms |\n|---|---|--:|--:|--:|--:|")
-    marks = {"every layer": print_row(options, "aligned", "none")}
+    marks = {"every layer": print_row(options, "likelihood", "none")}
     for rule in RULES:
-        print_row(options, "aligned", rule)
-    for model in WITH_EXITS[1:]:
+        print_row(options, "likelihood", rule)
+    for model in ("correctness", "mixed"):
         for rule in ("none", "geometric"):
             print_row(options, model, rule)
     marks |= {f"plain, {layers}": print_row(options, f"plain-{layers}", "none") for layers in PLAIN_LAYERS}
     curves = {
-        rule: [greedy(options, "aligned", "--exit", rule, "--exit-threshold", threshold) for threshold in THRESHOLDS]
+        rule: [greedy(options, "likelihood", "--exit", rule, "--exit-threshold", threshold) for threshold in THRESHOLDS]
         for rule in RULES
     }
     plot(curves, marks, options.out)
