@@ -26,10 +26,11 @@ std::vector<Tensor> lowest(const std::vector<Tensor>& scores, double share) {
   return (chosen & all.isfinite()).split_with_sizes(sizes);
 }
 
-// A weight's square over the sum of the squares that are at least as large, in ascending order.
-Tensor lamp_scores(const Tensor& matrix) {
-  const Tensor squares = std::get<0>(matrix.flatten().to(at::kDouble).square().sort());
-  return (squares / squares.flip(0).cumsum(0).flip(0)).nan_to_num();
+// Each weight's square, times the loss's mean curvature along its matrix. By size alone, or by each weight's own
+// gradient on a sample, most cuts would fall on the table, which can spare them least.
+Tensor comparable_scores(const Tensor& matrix, const Tensor& sensitivity) {
+  const Tensor squares = matrix.flatten().square();
+  return (squares * (sensitivity.sum() / squares.sum())).nan_to_num();
 }
 
 }  // namespace
@@ -72,11 +73,11 @@ void prune_units(Draft& draft, Units::Kind kind, double share, const Probe& prob
 
 void prune_weights(Draft& draft, const PruningSettings& settings, const Probe& probe, bool at_once) {
   const bool by_gradient = settings.by() == PruningSettings::GRADIENT;
-  const Sensitivity sensitivity = by_gradient ? probe.sensitivity(draft) : Sensitivity();
+  const Sensitivity sensitivity = probe.sensitivity(draft);
   const std::vector<std::string> names = draft.matrices();
   std::vector<Tensor> scores(names.size());
   std::ranges::transform(names, scores.begin(), [&](const std::string& name) {
-    return by_gradient ? sensitivity.weights.at(name).flatten() : lamp_scores(draft.weights().at(name).value);
+    return comparable_scores(draft.weights().at(name).value, sensitivity.weights.at(name));
   });
   const std::vector<Tensor> pruned = lowest(scores, settings.weights());
   for (size_t i = 0; i < names.size(); ++i) {
@@ -85,7 +86,7 @@ void prune_weights(Draft& draft, const PruningSettings& settings, const Probe& p
     weight.sparsity = std::max(weight.sparsity, static_cast<double>(count) / static_cast<double>(weight.value.numel()));
     if (!at_once) continue;
     weight.value = weight.value.clone();
-    prune_matrix(weight.value, by_gradient ? scores[i] : weight.value.abs(), count);
+    prune_matrix(weight.value, by_gradient ? sensitivity.weights.at(names[i]) : weight.value.abs(), count);
   }
 }
 

@@ -12,8 +12,8 @@ void prune_nodes(Draft& draft, double share, const Probe& probe);
 // The heads or channels on which the loss depends least. Every node keeps one.
 void prune_units(Draft& draft, Units::Kind kind, double share, const Probe& probe);
 
-// Gives each matrix its sparsity. By magnitude, weights of different matrices are compared by their LAMP scores
-// (Lee et al. 2021). With `at_once` they are set to zero now; otherwise training does it.
+// Gives each matrix its sparsity, by how much the loss depends on it. With `at_once` its least important weights are
+// set to zero now; otherwise training does it.
 void prune_weights(Draft& draft, const PruningSettings& settings, const Probe& probe, bool at_once);
 
 }  // namespace revdarts

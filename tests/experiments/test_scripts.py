@@ -97,3 +97,13 @@ def test_the_compression_recipe_tabulates_every_model(corpus, tiny, tmp_path):
     rows = re.findall(r"^\| (\S+) \| (\d+) \| [1-9]\d* \| [\d.]+ \|$", result.stdout, re.MULTILINE)
     assert len(rows) == 9, result.stderr
     assert all(int(size) == (tmp_path / name / "model.h5").stat().st_size for name, size in rows)
+
+
+def test_the_early_exit_recipe_trains_decoders_with_and_without_exits(corpus, tiny, tmp_path):
+    recipe = ROOT / "experiments" / "recipes" / "early_exit.sh"
+    result = run(recipe, corpus, tmp_path, *tiny, "--steps", 2, "--set", "retrain.exits.beam=1", REVDARTS=PROGRAM)
+    assert result.returncode == 0, result.stderr
+    models = {folder.name: inspect(folder) for folder in tmp_path.iterdir()}
+    with_exits = {name for name, model in models.items() if "halting" in model}
+    assert with_exits == {"correctness", "likelihood", "mixed"}
+    assert [models[f"plain-{layers}"]["decoder_nodes"] for layers in (1, 2, 6)] == [3, 6, 18]

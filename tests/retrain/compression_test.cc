@@ -182,6 +182,13 @@ TEST_F(Compression, WeightsArePrunedUnevenlyToTheShareAsked) {
   }
 }
 
+TEST_F(Compression, AMatrixThatTheLossDoesNotDependOnIsPrunedFirst) {
+  mask(whole, "decoder.7.ffn.output.weight");
+  prune_weights(whole, parse_text<PruningSettings>("weights: 0.5", "test"), probe(), /*at_once=*/true);
+  EXPECT_EQ(whole.weights().at("decoder.7.ffn.input.weight").sparsity, 1);
+  EXPECT_LT(whole.weights().at(kTableName).sparsity, 0.5);
+}
+
 TEST(LatentWeights, ZerosRiseOnTheCubicScheduleAndStay) {
   for (const auto by : {PruningSettings::MAGNITUDE, PruningSettings::GRADIENT}) {
     ParameterSet weights;
