@@ -63,7 +63,8 @@ def test_tuning_wins_back_what_pruning_loses(compress, tmp_path):
 
 
 def test_a_gpkd_student_learns_from_the_teachers_translations(compress, corpus, tmp_path):
-    before, after = change(*compress, "--gpkd", "--layers", 1, "--steps", 100, "--out", tmp_path)
+    short = ["--steps", 100, "--set", "compress.training.rate=0.002"]
+    before, after = change(*compress, "--gpkd", "--layers", 1, *short, "--out", tmp_path)
     assert (inspect(tmp_path)["encoder_nodes"], inspect(tmp_path)["decoder_nodes"]) == (2, 3)
     assert after["exact"] > before["exact"] - 20
     assert inspect(tmp_path / "distilled.h5")["source_tokens"] == inspect(corpus)["source_tokens"]
