@@ -333,7 +333,8 @@ class Embedding(nn.Module):
         hidden = self.down(hidden)
         if self.basis is not None:
             hidden = hidden @ self.basis.T
-        return hidden @ (self.table if table is None else table).T
+        y: Tensor = hidden @ (self.table if table is None else table).T
+        return y
 
 
 class Exit(nn.Module):

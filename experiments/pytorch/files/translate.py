@@ -24,6 +24,8 @@ def main() -> None:
     torch.set_grad_enabled(False)
     network, vocabulary = load(), Vocabulary()
     for line in sys.stdin.buffer:
+        if b"\0" in line or (line.endswith(b"\r") and b"\r" in line[:-1]):
+            sys.exit("this text has zero bytes, or lines that end in CR alone. Save it as UTF-8 with LF or CRLF")
         translation = vocabulary.decode(translate(network, vocabulary.encode(line.decode(), "source")))
         sys.stdout.buffer.write(f"{translation}\n".encode())
         sys.stdout.buffer.flush()

@@ -120,6 +120,14 @@ def test_the_script_translates_as_revdarts_does(model, corpus, tmp_path):
     check_translations(tmp_path / "trimmed", tmp_path / "exported")
 
 
+@pytest.mark.parametrize("text", [b"one\rtwo\r", "one\ntwo\n".encode("utf-16-le")])
+def test_the_script_refuses_a_text_that_it_would_misread(text, model, tmp_path):
+    revdarts("export", model, "--out", f"{tmp_path}/")
+    ended = subprocess.run([sys.executable, tmp_path / "translate.py"], input=text, capture_output=True, check=False)
+    assert (ended.returncode, ended.stdout) == (1, b"")
+    assert b"UTF-8 with LF" in ended.stderr
+
+
 def test_characters_and_words(tiny, tmp_path):
     units = ["--source-units", "characters", "--target-units", "words"]
     revdarts(
