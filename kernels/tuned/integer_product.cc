@@ -98,6 +98,8 @@ struct RowSums {
 HWY_NOINLINE HWY_FLATTEN void multiply_columns(const Rounded& input, int64_t rows, const TileColumns& columns, Row out,
                                                int64_t out_stride) {
   const int64_t stride = input.stride;
+  // The tiles of a chunk share out the fetching of the next panel.
+  const int8_t* ahead = columns.weights + (columns.quads * kPanel * kQuad);
   for (int64_t first = 0; first < rows; first += kTileRows) {
     RowSums a;
     RowSums b;
@@ -107,6 +109,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_columns(const Rounded& input, int64_t row
     const int8_t* weights = columns.weights;
     for (const uint8_t* end = levels + (columns.quads * kQuad); levels != end;
          levels += kQuad, weights += kPanel * kQuad) {
+      __builtin_prefetch(ahead += kPanel * kQuad * kTileRows / kChunkRows, /*rw=*/0, /*locality=*/2);
       const auto left = hn::LoadU(Weights(), weights);
       const auto right = hn::LoadU(Weights(), weights + (kLanes * kQuad));
       a.add(levels, left, right);

@@ -1,5 +1,5 @@
-// Matrix products through oneDNN. Its kernels are compiled for one shape and take about 300 KiB each, and batches come
-// in thousands of shapes. So positions are cut into pieces of two sizes, whatever the batch.
+// Products in bf16, and all gradients of weights, go through oneDNN. Its kernels are compiled for one shape and take
+// about 300 KiB each, and batches come in thousands of shapes. So positions are cut into pieces of two sizes.
 #include "kernels/product.h"
 
 #include <malloc.h>
@@ -10,6 +10,7 @@
 
 #include "kernels/gpu/kernels.h"
 #include "kernels/one_thread.h"
+#include "kernels/tuned/float_product.h"
 #include "kernels/tuned/parallel.h"
 #include "kernels/tuned/pieces.h"
 
@@ -34,15 +35,15 @@ dnnl::stream& stream() {
 
 Type type_of(bool half) { return half ? Type::bf16 : Type::f32; }
 
-// The layout in which oneDNN likes a [k, n] right-hand side.
-const Description& packed_layout(int64_t k, int64_t n, bool half) {
-  thread_local std::map<std::tuple<int64_t, int64_t, bool>, Description> layouts;
-  Description& layout = layouts[{k, n, half}];
+// The layout in which oneDNN likes a [k, n] right-hand side in bf16.
+const Description& packed_layout(int64_t k, int64_t n) {
+  thread_local std::map<std::pair<int64_t, int64_t>, Description> layouts;
+  Description& layout = layouts[{k, n}];
   if (layout.is_zero()) {
     using Tag = dnnl::memory::format_tag;
     const OneThread one_thread;
-    layout = dnnl::matmul::primitive_desc(engine(), {{kLargestPiece, k}, type_of(half), Tag::ab},
-                                          {{k, n}, type_of(half), Tag::any}, {{kLargestPiece, n}, Type::f32, Tag::ab})
+    layout = dnnl::matmul::primitive_desc(engine(), {{kLargestPiece, k}, Type::bf16, Tag::ab},
+                                          {{k, n}, Type::bf16, Tag::any}, {{kLargestPiece, n}, Type::f32, Tag::ab})
                  .weights_desc();
   }
   return layout;
@@ -70,7 +71,7 @@ class Kernel {
   explicit Kernel(const Problem& p) {
     const Type type = type_of(p.half_operands);
     const Description a({p.m, p.k}, type, dnnl::memory::dims{p.a_row_stride, p.a_column_stride});
-    const Description b = p.b_row_stride == 0 ? packed_layout(p.k, p.n, p.half_operands)
+    const Description b = p.b_row_stride == 0 ? packed_layout(p.k, p.n)
                                               : Description({p.k, p.n}, type, dnnl::memory::dims{p.b_row_stride, 1});
     const Description c({p.m, p.n}, type_of(p.half_result), dnnl::memory::dims{p.c_row_stride, 1});
     const Description bias =
@@ -129,10 +130,7 @@ void multiply_in_pieces(const Tensor& x, const Tensor& packed, const Tensor& bia
   const Rows input(x);
   const Rows output(y);
   float* biases = bias.defined() ? bias.data_ptr<float>() : nullptr;
-  // Padding would add much to a step of decoding, which has few rows and one position in each. In training, the kernels
-  // for more sizes would cost more memory than they save time.
-  const bool decodes = x.dim() == 3 && x.size(1) == 1;
-  const int64_t granule = input.count < (decodes ? kLargestPiece : kSmallestChunk) ? 1 : kSmallestChunk;
+  const int64_t granule = input.count < kSmallestChunk ? 1 : kSmallestChunk;
   const PaddedRows from(input, granule);
   const PaddedRows to(output, granule);
   const int64_t large = chunk_size(input.count, 128);
@@ -145,7 +143,7 @@ void multiply_in_pieces(const Tensor& x, const Tensor& packed, const Tensor& bia
                             .a_column_stride = 1,
                             .b_row_stride = 0,
                             .c_row_stride = output.stride,
-                            .half_operands = input.half,
+                            .half_operands = true,
                             .half_result = output.half,
                             .has_bias = biases != nullptr,
                             .write = write};
@@ -199,18 +197,20 @@ void forget_product_kernels() {
 }
 
 int64_t tuned::packed_bytes(int64_t in, int64_t out, at::ScalarType type) {
-  return static_cast<int64_t>(packed_layout(in, out, type == at::kBFloat16).get_size());
+  if (type == at::kFloat) return floats::Layout{in, out}.size() * int64_t{sizeof(float)};
+  return static_cast<int64_t>(packed_layout(in, out).get_size());
 }
 
 void tuned::pack(const Tensor& matrix, at::ScalarType type, const Tensor& packed) {
-  const Description& layout = packed_layout(matrix.size(0), matrix.size(1), type == at::kBFloat16);
+  if (type == at::kFloat) return floats::pack(matrix, packed);
   dnnl::memory from({matrix.sizes().vec(), Type::f32, matrix.strides().vec()}, engine(), matrix.data_ptr<float>());
-  dnnl::memory to(layout, engine(), packed.data_ptr());
+  dnnl::memory to(packed_layout(matrix.size(0), matrix.size(1)), engine(), packed.data_ptr());
   dnnl::reorder(from, to).execute(stream(), from, to);
 }
 
 void tuned::multiply(const Tensor& x, const Tensor& packed, const Tensor& bias, const Tensor& y, Write write) {
-  REVDARTS_KERNEL_OR(x, multiply, multiply_in_pieces)(x, packed, bias, y, write);
+  const auto on_cpu = x.scalar_type() == at::kFloat ? floats::multiply : multiply_in_pieces;
+  REVDARTS_KERNEL_OR(x, multiply, on_cpu)(x, packed, bias, y, write);
 }
 
 void tuned::add_outer_products(const Tensor& sum, const Tensor& left, const Tensor& right) {
