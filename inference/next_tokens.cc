@@ -12,7 +12,7 @@
 
 namespace revdarts {
 
-constexpr int64_t kRowsForEachThread = 32;
+constexpr int64_t kRowsForEachThread = 48;
 
 static_assert(kEnd + 1 == kFirstTextToken);
 

@@ -9,6 +9,15 @@
 #include "kernels/convolution.h"
 
 namespace revdarts::kernels {
+namespace {
+
+Tensor recall_window(const Tensor& store, const Lineage& lineage, int64_t taps) {
+  const Tensor past = recall(store, lineage.last(taps)).flatten(1).unsqueeze(1);
+  const int64_t missing = (taps * store.size(1)) - past.size(2);
+  return missing == 0 ? past : at::constant_pad_nd(past, {missing, 0});
+}
+
+}  // namespace
 
 Lineage Lineage::select(const Tensor& hypotheses) const {
   const auto rows = [&](const Tensor& all) { return all.defined() ? all.index_select(0, hypotheses) : all; };
@@ -37,10 +46,9 @@ void remember(Tensor& store, const Tensor& x, const Lineage& lineage) {
 
 Tensor recall(const Tensor& store, const Lineage& lineage) { return at::embedding(store, lineage.slots); }
 
-Tensor recall_window(const Tensor& store, const Lineage& lineage, int64_t taps) {
-  const Tensor past = recall(store, lineage.last(taps)).flatten(1).unsqueeze(1);
-  const int64_t missing = (taps * store.size(1)) - past.size(2);
-  return missing == 0 ? past : at::constant_pad_nd(past, {missing, 0});
+void unfold_past(const Path& path, const Tensor& store, const Lineage& lineage, int64_t taps, const Tensor& y) {
+  if (path.tuned && path.device.is_cpu()) return tuned::unfold_past(store, lineage, taps, y);
+  y.copy_(recall_window(store, lineage, taps));
 }
 
 void attend_past(const Path& path, const Tensor& queries, const Tensor& store, const Lineage& lineage, int64_t heads,

@@ -23,9 +23,9 @@ void remember(Tensor& store, const Tensor& x, const Lineage& lineage);
 
 // [hypotheses, time, channels]
 Tensor recall(const Tensor& store, const Lineage& lineage);
-// [hypotheses, 1, taps * channels]: the newest positions side by side, after zeros where there are too few.
-Tensor recall_window(const Tensor& store, const Lineage& lineage, int64_t taps);
 
+// y is [hypotheses, 1, taps * channels]: the newest positions side by side, after zeros where there are too few.
+void unfold_past(const Path& path, const Tensor& store, const Lineage& lineage, int64_t taps, const Tensor& y);
 // Attention of one query for each hypothesis. A row of the store is a key and a value, side by side.
 void attend_past(const Path& path, const Tensor& queries, const Tensor& store, const Lineage& lineage, int64_t heads,
                  const Tensor& y);
@@ -34,6 +34,7 @@ void mix_past(const Path& path, const Tensor& logits, const Tensor& store, const
               const Tensor& y);
 
 namespace tuned {
+void unfold_past(const Tensor& store, const Lineage& lineage, int64_t taps, const Tensor& y);
 void attend_past(const Tensor& queries, const Tensor& store, const Lineage& lineage, int64_t heads, const Tensor& y);
 void mix_past(const Tensor& logits, const Tensor& store, const Lineage& lineage, int64_t taps, const Tensor& y);
 }  // namespace tuned

@@ -24,20 +24,30 @@ class PooledRow {
         width_(splits_.front().width),
         centred_(width_) {}
 
+  // The loops work on copies: a vector's store might change any member, which would then be read again.
   HWY_INLINE void read(int64_t row) {
     row_ = row;
+    float* centred = centred_ + 0;
+    Row so_far = splits_[0][row];
+    for (size_t i = 1; i < splits_.size(); ++i, so_far = centred_.row()) {
+      for_each_span(width_, [=, next = splits_[i][row], mean = mean_](Span span) {
+        const Vector a = load(so_far, span);
+        const Vector b = load(next, span);
+        store(mean ? hn::Add(a, b) : hn::Max(a, b), centred + span.at);
+      });
+    }
     Vector sum = zero();
-    for_each_span(width_, [&](Span span) {
-      const Vector x = pooled(span);
+    for_each_span(width_, [=, &sum, share = splat(share_)](Span span) {
+      const Vector x = hn::Mul(load(so_far, span), share);
       sum = hn::Add(sum, x);
-      store(x, centred_ + span.at);
+      store(x, centred + span.at);
     });
     const Vector mean = splat(average(sum));
     Vector squares = zero();
-    for_each_span(width_, [&](Span span) {
-      const Vector x = hn::IfThenElseZero(lanes_of(span), hn::Sub(load(centred_ + span.at), mean));
+    for_each_span(width_, [=, &squares](Span span) {
+      const Vector x = hn::IfThenElseZero(lanes_of(span), hn::Sub(load(centred + span.at), mean));
       squares = hn::MulAdd(x, x, squares);
-      store(x, centred_ + span.at);
+      store(x, centred + span.at);
     });
     scale_ = 1 / std::sqrt(average(squares) + static_cast<float>(kNormEpsilon));
   }
@@ -52,7 +62,8 @@ class PooledRow {
       for (const Rows& sum : sums) add_to(left, sum[row_], span);
       return;
     }
-    const Vector largest = pooled(span);
+    Vector largest = load(splits_[0][row_], span);
+    for (size_t i = 1; i < splits_.size(); ++i) largest = hn::Max(largest, load(splits_[i][row_], span));
     for (size_t i = 0; i < splits_.size(); ++i) {
       const auto wins = hn::Eq(load(splits_[i][row_], span), largest);
       add_to(hn::IfThenElseZero(wins, left), sums[i][row_], span);
@@ -61,15 +72,6 @@ class PooledRow {
   }
 
  private:
-  HWY_INLINE Vector pooled(Span span) const {
-    Vector x = load(splits_[0][row_], span);
-    for (size_t i = 1; i < splits_.size(); ++i) {
-      const Vector next = load(splits_[i][row_], span);
-      x = mean_ ? hn::Add(x, next) : hn::Max(x, next);
-    }
-    return hn::Mul(x, splat(share_));
-  }
-
   std::vector<Rows> splits_;
   bool mean_;
   float share_;

@@ -23,7 +23,7 @@ class Convolution final : public Operation {
 
   void step(const Tensor& x, const Context& context, Cache& cache, const Tensor& y) const override {
     note(x, context, cache);
-    y.copy_(kernels::recall_window(cache[0], context.target, window_.taps));
+    kernels::unfold_past(context.path, cache[0], context.target, window_.taps, y);
   }
 
   CoreBackward tuned_core(const Tensor& x, const Context& context, const Tensor& y) const override {

@@ -5,9 +5,9 @@
 namespace revdarts::kernels {
 namespace {
 
-TEST(DecodingKernels, AttentionAndDynamicConvolutionOverThePastEqualTheirTwins) {
+TEST(DecodingKernels, AttentionAndConvolutionsOverThePastEqualTheirTwins) {
   for_each_trial([](const Trial& trial) {
-    for (const auto [heads, head_width, time] : {std::array{1, 1, 1}, {3, 5, 4}, {2, 40, 21}}) {
+    for (const auto [heads, head_width, time] : {std::array{1, 1, 1}, {3, 5, 4}, {4, 15, 16}, {2, 40, 21}}) {
       const int64_t width = int64_t{heads} * head_width;
       Lineage lineage{trial.integers(0, 50, int64_t{35} * time).view({35, time})};
       const Tensor y = trial.random({35, 1, width});
@@ -18,6 +18,12 @@ TEST(DecodingKernels, AttentionAndDynamicConvolutionOverThePastEqualTheirTwins) 
       mix_past(trial.path(), logits, inputs, lineage, 7, y);
       mix_past(trial.twin(), logits.to(at::kDouble), inputs.to(at::kDouble), lineage, 7, expected);
       EXPECT_TRUE(close(y, expected, trial.device.is_cpu() ? trial.tolerance() : kHalfTolerance));
+
+      const Tensor windows = trial.random({35, 1, 7 * width});
+      const Tensor expected_windows = at::empty_like(windows);
+      unfold_past(trial.path(), inputs, lineage, 7, windows);
+      unfold_past(trial.twin(), inputs, lineage, 7, expected_windows);
+      EXPECT_TRUE(windows.equal(expected_windows));
 
       lineage.lengths = trial.integers(1, time + 1, 35);
       const Tensor store = trial.random({50, 2 * width}).contiguous();
