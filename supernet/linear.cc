@@ -33,8 +33,8 @@ Tensor Linear::operator()(const Tensor& x) const {
   return at::linear(x, weight->leaf.to(x.scalar_type()), bias != nullptr ? bias->leaf.to(x.scalar_type()) : Tensor());
 }
 
-PackedLinear::PackedLinear(const Scope& scope, std::vector<Part> parts)
-    : path_(scope.path()), parts_(std::move(parts)) {
+PackedLinear::PackedLinear(const Scope& scope, std::vector<Part> parts, int64_t first_output)
+    : path_(scope.path()), parts_(std::move(parts)), first_output_(first_output) {
   for (const Part& part : parts_) {
     in_ = std::max(in_, part.input_offset + part.linear.in());
     out_ = std::max(out_, part.output_offset + part.linear.out());
@@ -69,6 +69,8 @@ void PackedLinear::refresh(bool for_backward) const {
                             Write::kAdd);
     }
   }
+  matrix = matrix.slice(0, first_output_);
+  if (packed_.bias.defined()) packed_.bias = packed_.bias.slice(0, first_output_);
   in_integers() ? void(packed_.integers = kernels::IntegerMatrix::of(matrix)) : packed_.forward.pack(path_, matrix.t());
   if (for_backward || !packed_.backward.empty()) packed_.backward.pack(path_, matrix, packed_.forward);
   packed_.version = version;
@@ -81,7 +83,7 @@ void PackedLinear::forward(const Tensor& x, const Tensor& y) const {
 }
 
 Tensor PackedLinear::forward(const Tensor& x, const at::TensorOptions& result) const {
-  Tensor y = kernels::empty_channels(x, out_, result);
+  Tensor y = kernels::empty_channels(x, out(), result);
   forward(x, y);
   return y;
 }

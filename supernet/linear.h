@@ -34,11 +34,12 @@ class PackedLinear {
     int64_t output_offset = 0;
   };
 
-  PackedLinear(const Scope& scope, std::vector<Part> parts);
+  // The outputs before `first_output` are left out. There is then no backward pass.
+  PackedLinear(const Scope& scope, std::vector<Part> parts, int64_t first_output = 0);
   PackedLinear(const Scope& scope, Linear linear) : PackedLinear(scope, std::vector{Part{linear}}) {}
 
   int64_t in() const { return in_; }
-  int64_t out() const { return out_; }
+  int64_t out() const { return out_ - first_output_; }
   const Linear& linear() const { return parts_.front().linear; }
 
   // One for each part. They start as 1.
@@ -71,6 +72,7 @@ class PackedLinear {
 
   kernels::Path path_;
   std::vector<Part> parts_;
+  int64_t first_output_;
   int64_t in_ = 0;
   int64_t out_ = 0;
   mutable Packed packed_;

@@ -45,7 +45,11 @@ void MergedCandidates::lay_out_inputs(const Scope& scope) {
   for (Slot& slot : slots_) {
     if (!slot.parts().input && slot.host == nullptr) slot.input = take(width_);
   }
-  if (!projections.empty()) input_.emplace(scope, std::move(projections));
+  if (projections.empty()) return;
+  input_.emplace(scope, projections);
+  // Only early exit ever packs it.
+  Inventory uncounted{path_};
+  noted_input_.emplace(Scope{&uncounted}, std::move(projections), slots_.front().parts().query_width);
 }
 
 void MergedCandidates::lay_out_cores(const Scope& scope) {
@@ -116,7 +120,8 @@ MergedCandidates::Tape MergedCandidates::run_cores(const Tensor& x, const Contex
 }
 
 void MergedCandidates::note(const Tensor& x, const Context& context, std::span<Cache> caches) const {
-  const Tensor projected = input_ ? input_->forward(x, path_.compute()) : Tensor();
+  const Tensor projected = kernels::empty_channels(x, input_ ? input_->out() : 0, path_.compute());
+  if (noted_input_) noted_input_->forward(x, projected.slice(-1, -noted_input_->out()));
   for (const Slot& slot : slots_) {
     if (slot.host != nullptr || !slot.parts().reads_past) continue;
     slot.operation->note(slot.parts().input ? slot.input.of(projected) : x, context, caches[slot.candidate]);

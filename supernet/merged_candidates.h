@@ -84,6 +84,7 @@ class MergedCandidates {
   int64_t inputs_width_ = 0;
   int64_t cores_width_ = 0;
   std::optional<PackedLinear> input_;
+  std::optional<PackedLinear> noted_input_;  // as much of that as `note` needs
   std::optional<PackedLinear> output_;
 };
 

@@ -98,25 +98,28 @@ Traced Stack::read(const Tensor& stream, const Norm* norm) const {
           }};
 }
 
-void Stack::step(const Tensor& stream, int64_t first, int64_t end, Context context, StackCaches& caches) const {
+template <typename Visit>
+void Stack::walk(const Tensor& stream, int64_t first, int64_t end, Context context, const Visit& visit) const {
   const std::vector<Tensor> splits = stream.chunk(coupling_.splits, -1);
   const RandomKey key = context.key;
   for (int64_t node = first; node < end; ++node) {
     const int64_t k = node % coupling_.splits;
     context.key = key.fold(node);
-    const Tensor g =
-        nodes_[node].run({reversible::others(splits, k), coupling_.pooling}, context, {}, caches[node]).value;
-    if (g.defined()) kernels::write_scaled(path_, splits[k], g, scales_[node], kernels::Write::kAdd);
+    visit(node, splits[k], kernels::Pool{reversible::others(splits, k), coupling_.pooling}, context);
   }
 }
 
-void Stack::note(const Tensor& stream, int64_t first, int64_t end, Context context, StackCaches& caches) const {
-  const std::vector<Tensor> splits = stream.chunk(coupling_.splits, -1);
-  const RandomKey key = context.key;
-  for (int64_t node = first; node < end; ++node) {
-    context.key = key.fold(node);
-    nodes_[node].note({reversible::others(splits, node % coupling_.splits), coupling_.pooling}, context, caches[node]);
-  }
+void Stack::step(const Tensor& stream, int64_t first, int64_t end, const Context& context, StackCaches& caches) const {
+  walk(stream, first, end, context, [&](int64_t node, const Tensor& split, const auto& input, const Context& own) {
+    const Tensor g = nodes_[node].run(input, own, {}, caches[node]).value;
+    if (g.defined()) kernels::write_scaled(path_, split, g, scales_[node], kernels::Write::kAdd);
+  });
+}
+
+void Stack::note(const Tensor& stream, int64_t first, int64_t end, const Context& context, StackCaches& caches) const {
+  walk(stream, first, end, context, [&](int64_t node, const Tensor& /*split*/, const auto& input, const Context& own) {
+    nodes_[node].note(input, own, caches[node]);
+  });
 }
 
 std::vector<StackPlan::Step> Stack::steps_of(const StackPlan& plan) const {

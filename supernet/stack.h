@@ -28,8 +28,8 @@ class Stack {
 
   // Nodes from `first` to before `end`, on one more position of some hypotheses. `step` updates the stream in place;
   // `note` leaves it as it is, and only fills the caches.
-  void step(const Tensor& stream, int64_t first, int64_t end, Context context, StackCaches& caches) const;
-  void note(const Tensor& stream, int64_t first, int64_t end, Context context, StackCaches& caches) const;
+  void step(const Tensor& stream, int64_t first, int64_t end, const Context& context, StackCaches& caches) const;
+  void note(const Tensor& stream, int64_t first, int64_t end, const Context& context, StackCaches& caches) const;
 
   StackCaches empty_caches() const;
   const std::deque<Node>& nodes() const { return nodes_; }
@@ -45,6 +45,9 @@ class Stack {
  private:
   // The stream as the last norm reads it: two streams are averaged.
   std::vector<Tensor> ends(const Tensor& stream) const { return stream.chunk(copies_, -1); }
+  // Calls visit(node, its split, its input, its context) on each.
+  template <typename Visit>
+  void walk(const Tensor& stream, int64_t first, int64_t end, Context context, const Visit& visit) const;
   std::vector<StackPlan::Step> steps_of(const StackPlan& plan) const;
   reversible::Taps taps_of(const StackPlan& plan, const std::vector<StackPlan::Step>& steps,
                            const Context& context) const;

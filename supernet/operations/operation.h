@@ -59,6 +59,7 @@ class Operation {
     bool takes_post_norm = true;
     bool shows_attention = false;  // has `attention_weights`
     bool reads_past = true;        // in decoding
+    int64_t query_width = 0;       // the first channels of the core's input, which `note` does not read
   };
 
   // Writes the gradient of the core's input to dx, and adds to those of the core's own parameters and the memory.

@@ -10,7 +10,8 @@ SelfAttention::SelfAttention(const Site& site, int64_t kept_width, bool shows_at
                  .core_width = site.inner_width,
                  .output = Linear::declare(site.scope / "output", site.inner_width, site.width),
                  .kept_width = kept_width,
-                 .shows_attention = shows_attention}),
+                 .shows_attention = shows_attention,
+                 .query_width = site.inner_width}),
       heads_(site.heads),
       causal_(site.causal) {}
 
