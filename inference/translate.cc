@@ -21,6 +21,12 @@ namespace {
 // Short sources have the most varied ratios.
 constexpr int64_t kSpareTokens = 10;
 
+// On a GPU a step takes about as long for many hypotheses as for few.
+int64_t batch_tokens_of(const DecodingSettings& settings, const kernels::Path& path) {
+  constexpr int64_t kOnGpu = 32768;
+  return path.device.is_cpu() || settings.has_batch_tokens() ? settings.batch_tokens() : kOnGpu;
+}
+
 // Calls `work` on each batch, in their order as threads come free.
 void side_by_side(const std::vector<Indices>& batches, int threads, const std::function<void(const Indices&)>& work) {
   std::atomic<size_t> next = 0;
@@ -66,7 +72,8 @@ std::vector<Hypotheses> Translator::operator()(const Sentences& sources,
     if (length(i) > 0) order.push_back(i);
   }
   std::ranges::stable_sort(order, {}, length);
-  std::vector<Indices> batches = cut_into_batches(order, length, settings_.batch_tokens() / settings_.beam());
+  std::vector<Indices> batches =
+      cut_into_batches(order, length, batch_tokens_of(settings_, model_->path()) / settings_.beam());
   // The longest first, so that the threads end together.
   std::ranges::reverse(batches);
 
