@@ -1,9 +1,10 @@
 add_library(revdarts_warnings INTERFACE)
 target_compile_options(revdarts_warnings INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 
-# Without OpenMP, at::parallel_for is silently serial.
+# Without OpenMP, at::parallel_for is silently serial. The standard library must come first: PyPI's LibTorch exports
+# copies of parts of std::filesystem, and those crash.
 add_library(revdarts_torch INTERFACE)
-target_link_libraries(revdarts_torch INTERFACE torch OpenMP::OpenMP_CXX)
+target_link_libraries(revdarts_torch INTERFACE stdc++ torch OpenMP::OpenMP_CXX)
 
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/precompiled.cc" CONTENT "")
 add_library(revdarts_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cc")
