@@ -31,9 +31,12 @@ Tensor plain::attend(const Attention& attention) {
 }
 
 Tensor plain::attend(const Attention& attention, const Tensor& visible) {
-  const int64_t heads = attention.heads;
+  // A GPU's fused attention faults on channel slices that are not aligned.
+  const auto split = [&](const Tensor& x) {
+    return by_head(x.is_cpu() ? x : x.clone(at::MemoryFormat::Contiguous), attention.heads);
+  };
   return join_heads(at::scaled_dot_product_attention(
-      by_head(attention.queries, heads), by_head(attention.keys, heads), by_head(attention.values, heads),
+      split(attention.queries), split(attention.keys), split(attention.values),
       visible.defined() ? std::optional(visible) : std::nullopt, 0, attention.causal));
 }
 
