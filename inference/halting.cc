@@ -48,7 +48,9 @@ StackPlan AdaptiveDecoding::watch_encoder(const SourceBatch& source) {
   if (halting_.rule() != Halting::SEQUENCE) return plan;
   plan.states.emplace(model_->stack(/*decoder=*/false).nodes().size(), [&](const Tensor& stream) {
     const at::NoGradGuard no_graph;
-    planned_ = quantiles(model_->exits().of_sequence(stream, source.lengths));
+    // The encoder may take the sentences in parts.
+    const Tensor lengths = source.lengths.narrow(0, std::ssize(planned_), stream.size(0));
+    std::ranges::copy(quantiles(model_->exits().of_sequence(stream, lengths)), std::back_inserter(planned_));
     return Tensor();
   });
   return plan;

@@ -3,9 +3,13 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/tensor.h>
 
 #include <algorithm>
+#include <numeric>
+
+#include "data/batches.h"
 
 namespace revdarts {
 namespace {
@@ -14,6 +18,22 @@ Context rows_of(Context context, const Tensor& rows) {
   context.target = context.target.select(rows);
   context.source = context.source.select(rows);
   return context;
+}
+
+// The decoder needs a large batch to have many rows. The encoder has enough in a part of it, with less padding.
+std::vector<SourceBatch> parts_of(const SourceBatch& source) {
+  constexpr int64_t kTokens = 512;
+  if (!source.tokens.is_cpu()) return {source};
+  const auto length = [lengths = source.lengths.accessor<int64_t, 1>()](int64_t sentence) { return lengths[sentence]; };
+  Indices all(source.lengths.size(0));
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<SourceBatch> parts;
+  for (const Indices& part : cut_into_batches(all, length, kTokens)) {
+    const auto rows = [&](const Tensor& whole) { return whole.narrow(0, part.front(), std::ssize(part)); };
+    const int64_t longest = length(std::ranges::max(part, {}, length));
+    parts.push_back({rows(source.tokens).narrow(1, 0, longest).contiguous(), rows(source.lengths)});
+  }
+  return parts;
 }
 
 }  // namespace
@@ -29,8 +49,17 @@ Decoding::Decoding(const Model& model, const SourceBatch& source, int64_t expect
   context_.path = model.path();
   context_.target.capacity = expected_rows;
   if (model.is_language_model()) return;
-  context_.memory.states = model.encode(source, {.plan = {encoder_plan}}).value;
-  context_.source = {at::arange(source.tokens.numel(), source.tokens.options()).view_as(source.tokens), source.lengths};
+  std::vector<Tensor> states;
+  std::vector<Tensor> slots;
+  int64_t rows = 0;
+  for (const SourceBatch& part : parts_of(source)) {
+    states.push_back(model.encode(part, {.plan = {encoder_plan}}).value.flatten(0, 1));
+    const Tensor own = at::arange(rows, rows + part.tokens.numel(), part.tokens.options()).view_as(part.tokens);
+    slots.push_back(at::constant_pad_nd(own, {0, source.tokens.size(1) - own.size(1)}));
+    rows += own.numel();
+  }
+  context_.memory.states = at::cat(states).unsqueeze(0);
+  context_.source = {at::cat(slots), source.lengths};
 }
 
 void Decoding::select(const std::vector<int64_t>& rows) {

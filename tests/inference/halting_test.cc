@@ -106,6 +106,19 @@ TEST_P(EarlyExit, UnderEveryRuleABatchEqualsItsSentencesAloneAndTheFullPass) {
   }
 }
 
+TEST_P(EarlyExit, ABatchThatIsEncodedInPartsEqualsItsSentencesAlone) {
+  const Halting how = halting(Halting::SEQUENCE, dividing_threshold(Halting::SEQUENCE));
+  Indices sorted;
+  for (int64_t i = 0; i < pairs.size(); ++i) sorted.insert(sorted.end(), 60, i);
+  std::ranges::sort(sorted, {}, [&](int64_t i) { return pairs.source.length(i); });
+  const std::vector<Hypotheses> together = search(sorted, how);
+  for (size_t i = 0; i < sorted.size(); i += 37) {
+    const Hypothesis alone = search({sorted[i]}, how)[0][0];
+    EXPECT_EQ(std::tie(together[i][0].tokens, together[i][0].exits), std::tie(alone.tokens, alone.exits));
+    EXPECT_NEAR(together[i][0].score, alone.score, 1e-12);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(SeparateOutputs, EarlyExit, testing::Bool());
 
 TEST(HaltingRules, SettingsOverruleWhatWasTuned) {
