@@ -35,9 +35,9 @@ Tensor plain::attend(const Attention& attention, const Tensor& visible) {
   const auto split = [&](const Tensor& x) {
     return by_head(x.is_cpu() ? x : x.clone(at::MemoryFormat::Contiguous), attention.heads);
   };
-  return join_heads(at::scaled_dot_product_attention(
-      split(attention.queries), split(attention.keys), split(attention.values),
-      visible.defined() ? std::optional(visible) : std::nullopt, 0, attention.causal));
+  return join_heads(
+      at::scaled_dot_product_attention(split(attention.queries), split(attention.keys), split(attention.values),
+                                       visible.defined() ? std::optional(visible) : std::nullopt, 0, attention.causal));
 }
 
 Tensor plain::attention_weights(const Attention& attention, const Tensor& bias) {

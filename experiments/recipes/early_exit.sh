@@ -16,16 +16,16 @@ options=("${@:3}")
 
 # train NAME [OPTION...]
 train() {
-  "$revdarts" retrain --data "$corpus" --genotype transformer --config early-exit --out "$out/$1" \
-    --set retrain.training.epochs=6 --set retrain.training.dropout=0.1 "${@:2}" "${options[@]}"
+  "$revdarts" retrain --data "$corpus" --genotype transformer --config early-exit --out "$out/$1" "${@:2}" "${options[@]}"
   # A time limit stops a training without failing.
   [[ -f $out/$1/model.h5 ]] || exit 0
 }
 
-train correctness --set retrain.exits.oracle=correctness
-train likelihood --init "$out/correctness" --set retrain.exits.halting_from=0 \
-  --set retrain.training.epochs=1 --set retrain.training.rate=0.001
-train mixed --set retrain.exits.training=mixed --set retrain.exits.samples=1
+train preset
+sharp=(--set retrain.exits.smoothing=0)
+train likelihood "${sharp[@]}"
+train correctness "${sharp[@]}" --set retrain.exits.oracle=correctness
+train mixed "${sharp[@]}" --set retrain.exits.training=mixed --set retrain.exits.samples=1 --set retrain.exits.halting_from=0.8
 for layers in 1 2 6; do
   train "plain-$layers" --set retrain.exits.training=none --set retrain.decoder_layers="$layers"
 done

@@ -105,5 +105,5 @@ def test_the_early_exit_recipe_trains_decoders_with_and_without_exits(corpus, ti
     assert result.returncode == 0, result.stderr
     models = {folder.name: inspect(folder) for folder in tmp_path.iterdir()}
     with_exits = {name for name, model in models.items() if "halting" in model}
-    assert with_exits == {"correctness", "likelihood", "mixed"}
+    assert with_exits == {"preset", "mixed", "correctness", "likelihood"}
     assert [models[f"plain-{layers}"]["decoder_nodes"] for layers in (1, 2, 6)] == [3, 6, 18]

@@ -74,7 +74,8 @@ TEST(ExitTraining, TheAlignedLossIsTheMeanOverTheExitsAndTheHaltingLossIsOnTheOr
 
 TEST(ExitTraining, EveryPassHasExactGradients) {
   const Batch batch = whole_batch(random_pairs(4, 6));
-  for (const char* text : {"training: ALIGNED oracle: LIKELIHOOD separate: true", "training: MIXED samples: 1"}) {
+  for (const char* text :
+       {"training: ALIGNED oracle: LIKELIHOOD separate: true", "training: MIXED samples: 1 oracle: CORRECTNESS"}) {
     const ModelSpec spec = with_exits(describe_genotype(kMixedGenotype, {2, 3}), settings(text).separate()).spec();
     for (const ExitPass& how : exit_passes(settings(text), 3, /*halting=*/true, {})) {
       for (const kernels::Path& path : {kFloat64, kTuned, bfloat16_path()}) {
